@@ -4,28 +4,42 @@
 from __future__ import annotations
 
 import json
-import os
 import statistics
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from measuring import Build, Figure, read_rows, run_benchmark, training_loop
 from overhead import cpu_percent, monitor
 
-PAIRS = 12
+
+def in_turns(rounds: int, *measures: Callable[[], float]) -> list[list[float]]:
+    """Each one's results. Every other round runs backwards, so that drift favours none."""
+    results: list[list[float]] = [[] for _ in measures]
+    for turn in range(rounds):
+        for measure, values in list(zip(measures, results))[:: -1 if turn % 2 else 1]:
+            values.append(measure())
+    return results
 
 
-def ratio_figure(name: str, ratios: Sequence[float], most: float, basis: str) -> Figure:
+def ratio_figure(
+    name: str, values: Sequence[float], baseline: Sequence[float], most: float | None, basis: str
+) -> Figure:
+    ratios = [value / base for value, base in zip(values, baseline)]
     doubt = 2 * statistics.stdev(ratios) / len(ratios) ** 0.5
     return Figure(name, statistics.mean(ratios), "x", most, f"± {doubt:.3f}; {basis}")
 
 
-def launch_us(command: Sequence[str], **variables: str) -> float:
+def with_bare_client(build: Build, command: Sequence[str]) -> list[str]:
+    """The driver says nothing about a library that is not there."""
+    client = (build.folder / "bench/libbare_cupti.so").resolve(strict=True)
+    return ["env", f"CUDA_INJECTION64_PATH={client}", *command]
+
+
+def launch_us(command: Sequence[str]) -> float:
     """The median over the run's 20 ms steps, which a stray pause does not move."""
-    printed = subprocess.check_output(command, env={**os.environ, **variables})
-    marks = json.loads(printed)["progress"]
+    marks = json.loads(subprocess.check_output(command))["progress"]
     return (
         float(statistics.median((b[0] - a[0]) / (b[1] - a[1]) for a, b in zip(marks, marks[1:])))
         * 1e3
@@ -33,28 +47,34 @@ def launch_us(command: Sequence[str], **variables: str) -> float:
 
 
 def launch_cost(build: Build, folder: Path) -> Iterator[Figure]:
-    load = build.load("launches", 0.5)
-    bare_client = str(build.folder / "bench/libbare_cupti.so")
-    traced = monitor(build, folder / "launches.csv", "--trace", *load)
-    pairs = [
-        (launch_us(traced), launch_us(load, CUDA_INJECTION64_PATH=bare_client))
-        for _ in range(PAIRS)
-    ]
-    ours, bare = map(statistics.mean, zip(*pairs))
-    basis = f"{ours:.2f} us against {bare:.2f}; untraced {launch_us(load):.2f}"
-    yield ratio_figure(
-        "a launch, against a bare CUPTI client", [a / b for a, b in pairs], 1.05, basis
+    load = build.load("launches", 0.4)
+    ours, bare = in_turns(
+        40,
+        lambda: launch_us(monitor(build, folder / "launches.csv", "--trace", *load)),
+        lambda: launch_us(with_bare_client(build, load)),
     )
+    basis = (
+        f"{statistics.mean(ours):.2f} us against {statistics.mean(bare):.2f}; "
+        f"untraced {launch_us(load):.2f}"
+    )
+    yield ratio_figure("a launch, against a bare CUPTI client", ours, bare, 1.05, basis)
 
 
 def training_cost(build: Build, folder: Path) -> Iterator[Figure]:
-    def step_ms(*options: str) -> float:
-        printed = build.record(folder / "training.csv", training_loop(5), *options).printed
+    def step_ms(command: Sequence[str], *options: str) -> float:
+        printed = build.record(folder / "training.csv", command, *options).printed
         return float(1e3 * (printed["end_s"] - printed["start_s"]) / printed["steps"])
 
-    pairs = [(step_ms(), step_ms("--trace")) for _ in range(3)]
-    basis = f"{statistics.mean(plain for plain, _ in pairs):.1f} ms a step"
-    yield ratio_figure("a PyTorch step, traced", [b / a for a, b in pairs], 1.02, basis)
+    loop = training_loop(5)
+    ours, plain, bare = in_turns(
+        4,
+        lambda: step_ms(loop, "--trace"),
+        lambda: step_ms(loop),
+        lambda: step_ms(with_bare_client(build, loop)),
+    )
+    basis = f"{statistics.mean(plain):.1f} ms a step, untraced"
+    yield ratio_figure("a PyTorch step, traced", ours, plain, 1.02, basis)
+    yield ratio_figure("the same under a bare CUPTI client", bare, plain, None, basis)
 
 
 def counted_bytes(build: Build, folder: Path) -> Iterator[Figure]:

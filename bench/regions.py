@@ -116,14 +116,18 @@ def back_to_back(build: Build, folder: Path) -> Iterator[Figure]:
     yield Figure("their sum against the whole", 100 * abs(parts / whole - 1), "%", 1, basis)
 
 
-def edge_cost(build: Build, folder: Path) -> Iterator[Figure]:
-    def sender(threads: int, seconds: int) -> list[str]:
-        return [str(build.folder / "bench/edge_cost"), str(threads), "500000", str(seconds)]
+def sender(build: Build, threads: int, seconds: int) -> list[str]:
+    return [str(build.folder / "bench/edge_cost"), str(threads), "500000", str(seconds)]
 
-    alone = json.loads(subprocess.check_output(sender(1, 1)))
+
+def unmonitored_edge(build: Build, folder: Path) -> Iterator[Figure]:
+    alone = json.loads(subprocess.check_output(sender(build, 1, 1)))
     yield Figure("an edge, unmonitored", alone["median_ns"], "ns", 5)
+
+
+def edge_cost(build: Build, folder: Path) -> Iterator[Figure]:
     for threads in (1, 8):
-        run = build.record(folder / "edges.csv", sender(threads, 5))
+        run = build.record(folder / "edges.csv", sender(build, threads, 5))
         yield Figure(f"an edge, monitored, {threads} sending", run.printed["median_ns"], "ns", 100)
     sent = run.printed["passes"]
     (region,) = run.report["regions"]
@@ -131,7 +135,7 @@ def edge_cost(build: Build, folder: Path) -> Iterator[Figure]:
     yield Figure("passes lost at 500,000 edges a second", lost, "", 0, f"of {sent}")
 
 
-CHECKS = (isolated_bursts, back_to_back, edge_cost)
+CHECKS = (isolated_bursts, back_to_back, unmonitored_edge, edge_cost)
 
 
 if __name__ == "__main__":

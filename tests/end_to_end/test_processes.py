@@ -18,6 +18,11 @@ open(sys.argv[1], "w").close()
 """
 
 
+# The rows hold rates, whose spans miss the job's first moments and, on a busy host, the rows' own
+# times. A worker left out or counted twice is off by half or more.
+CPU_TOLERANCE = 0.25
+
+
 def cpu_seconds(monitor):
     table = monitor.table()
     return (table.cpu.bfill() * table.elapsed_time.diff()).sum() / 1e6
@@ -28,7 +33,7 @@ def test_workers_count_even_when_reparented(monitor):
     worker = f"{sys.executable} worker.py"
     script = f"(setsid {worker} a &); {worker} b; while [ ! -e a ]; do sleep 0.1; done"
     monitor.run("sh", "-c", script)
-    assert 1.15 < cpu_seconds(monitor) < 1.5
+    assert cpu_seconds(monitor) == pytest.approx(1.2, rel=CPU_TOLERANCE)
     assert 200e6 < monitor.table().rss.max() < 300e6
 
 
@@ -44,7 +49,7 @@ time.sleep(0.3)
 print(sum(os.times()[:4]))
 """
     used = float(monitor.run(*python(source)).stdout)
-    assert cpu_seconds(monitor) == pytest.approx(used, abs=0.1)
+    assert cpu_seconds(monitor) == pytest.approx(used, rel=CPU_TOLERANCE)
 
 
 def test_our_own_helpers_are_not_the_job(monitor):

@@ -16,11 +16,8 @@ while time.process_time() < 0.6: pass
 time.sleep(0.6)
 open(sys.argv[1], "w").close()
 """
-
-
-# The rows hold rates, whose spans miss the job's first moments and, on a busy host, the rows' own
-# times. A worker left out or counted twice is off by half or more.
-CPU_TOLERANCE = 0.25
+# CPU time used before the sampler's first look is in no row, and on a busy host that look is late.
+LEAD_IN_S = 0.5
 
 
 def cpu_seconds(monitor):
@@ -32,14 +29,15 @@ def test_workers_count_even_when_reparented(monitor):
     (monitor.folder / "worker.py").write_text(WORKER)
     worker = f"{sys.executable} worker.py"
     script = f"(setsid {worker} a &); {worker} b; while [ ! -e a ]; do sleep 0.1; done"
-    monitor.run("sh", "-c", script)
-    assert cpu_seconds(monitor) == pytest.approx(1.2, rel=CPU_TOLERANCE)
+    monitor.run("sh", "-c", f"sleep {LEAD_IN_S}; {script}")
+    assert 1.15 < cpu_seconds(monitor) < 1.5
     assert 200e6 < monitor.table().rss.max() < 300e6
 
 
 def test_children_too_short_to_be_seen_count_once(monitor):
-    source = """
+    source = f"""
 import os, time
+time.sleep({LEAD_IN_S})
 for _ in range(60):
     if os.fork() == 0:
         while time.process_time() < 0.01: pass
@@ -49,7 +47,7 @@ time.sleep(0.3)
 print(sum(os.times()[:4]))
 """
     used = float(monitor.run(*python(source)).stdout)
-    assert cpu_seconds(monitor) == pytest.approx(used, rel=CPU_TOLERANCE)
+    assert cpu_seconds(monitor) == pytest.approx(used, abs=0.1)
 
 
 def test_our_own_helpers_are_not_the_job(monitor):

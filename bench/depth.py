@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from measuring import Build, Figure, read_rows, run_benchmark, training_loop
+from measuring import Build, Figure, read_rows, run_benchmark, training_loop, two_standard_errors
 from overhead import cpu_percent, monitor
 
 
@@ -27,7 +27,7 @@ def ratio_figure(
     name: str, values: Sequence[float], baseline: Sequence[float], most: float | None, basis: str
 ) -> Figure:
     ratios = [value / base for value, base in zip(values, baseline)]
-    doubt = 2 * statistics.stdev(ratios) / len(ratios) ** 0.5
+    doubt = two_standard_errors(ratios)
     return Figure(name, statistics.mean(ratios), "x", most, f"± {doubt:.3f}; {basis}")
 
 

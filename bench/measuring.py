@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import csv
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -37,6 +38,11 @@ class Build:
 
 def training_loop(seconds: float, *options: str) -> list[str]:
     return [sys.executable, str(LOADS / "train.py"), "--seconds", str(seconds), *options]
+
+
+def two_standard_errors(values: Sequence[float]) -> float:
+    """The margin of their mean."""
+    return float(2 * statistics.stdev(values) / len(values) ** 0.5)
 
 
 def read_rows(table: Path) -> list[dict[str, str]]:

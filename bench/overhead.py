@@ -15,7 +15,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from measuring import Build, Figure, read_rows, run_benchmark, training_loop
+from measuring import Build, Figure, read_rows, run_benchmark, training_loop, two_standard_errors
 
 WINDOW_S = 12
 SETTLING_S = 1.5
@@ -182,7 +182,7 @@ def slowdown(build: Build, folder: Path) -> Iterator[Figure]:
         losses = [
             100 * (1 - 2 * rates[on] / (rates[on - 1] + rates[on + 1])) for on in range(1, turns, 2)
         ]
-        margin = 2 * statistics.stdev(losses) / len(losses) ** 0.5
+        margin = two_standard_errors(losses)
         basis = f"+- {margin:.2f} (two standard errors)"
         yield Figure(f"slowdown of a loop of {load}", statistics.mean(losses), "%", 1, basis)
 

@@ -1,9 +1,50 @@
-"""What a released version recorded must open, whole, in every later one."""
+"""What users recorded or built with an earlier release must work, whole, with this one."""
+
+import json
 
 import pandas as pd
 import pytest
 
 from harness import FIXTURES
+
+GOLDEN = FIXTURES / "release_1.0.0/reports"
+RECORDINGS = sorted(
+    str(path.relative_to(GOLDEN).with_suffix("")) for path in GOLDEN.rglob("*.json")
+)
+
+
+def differences(old, new, path=""):
+    """The paths at which `new` lacks or changes a value of `old`. Added keys are no difference."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key, value in old.items():
+            yield from differences(value, new.get(key, "(missing)"), f"{path}/{key}")
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, (before, after) in enumerate(zip(old, new, strict=True)):
+            yield from differences(before, after, f"{path}/{index}")
+    elif new != (pytest.approx(old, rel=1e-9) if isinstance(old, float) else old):
+        yield path
+
+
+def test_every_recording_among_the_fixtures_has_a_golden_report():
+    tables = [*FIXTURES.glob("known_loads/*.csv"), *FIXTURES.glob("other_tools/*.csv")]
+    assert {str(path.relative_to(FIXTURES)) for path in tables} < set(RECORDINGS)
+
+
+@pytest.mark.parametrize("recording", RECORDINGS)
+def test_the_json_report_is_that_of_1_0_0_apart_from_added_keys(monitor, recording):
+    top = recording.partition("/")[0]
+    (monitor.folder / top).symlink_to(FIXTURES / top)  # reports hold the paths that they were given
+    golden = json.loads((GOLDEN / f"{recording}.json").read_text())
+    assert list(differences(golden, monitor.report(recording))) == []
+
+
+def test_a_program_built_against_the_headers_of_1_0_0_is_heard_and_can_measure(monitor):
+    measured = json.loads(monitor.run(monitor.built("tests/release_1_0_client")).stdout)
+    for report in (monitor.report(), measured):
+        assert [message["text"] for message in report["messages"]] == ["from C++", "from C"]
+        assert [region["name"] for region in report["regions"]] == ["outer", "inner"]
+        assert report["regions"][1]["time_s"] >= 0.3
+        assert report["regions"][1]["mean_power_w"] == pytest.approx(150, rel=0.01)
 
 
 def test_format_1_from_an_h100(monitor):

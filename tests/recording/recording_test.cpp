@@ -1,10 +1,7 @@
 #include <gtest/gtest.h>
-#include <rapidcheck.h>
 
 #include "app/recorder/live_run.hpp"
 #include "app/report.hpp"
-#include "app/sampling/batch_codec.hpp"
-
 #include "recording/launch_context.hpp"
 #include "scratch_folder.hpp"
 
@@ -12,17 +9,6 @@ namespace gpumon {
 namespace {
 
 using namespace std::chrono_literals;
-
-readings any_readings(scope of) {
-    readings values;
-    for (const auto& info : catalogue()) {
-        const int step = *rc::gen::resize(100, rc::gen::inRange(-1000, 10'000));
-        if (step < 0 || info.scope != of) continue;
-        values.set(info.id, info.id == metric::throttle ? step & 0xFC
-                                                        : info.checked(info.most * step / 9973));
-    }
-    return values;
-}
 
 run_facts facts_with(int gpus) {
     run_facts run;
@@ -33,30 +19,6 @@ run_facts facts_with(int gpus) {
         run.gpus.back().set_columns(metric_set::up_to(tier::all));
     }
     return run;
-}
-
-TEST(recording, the_summary_from_the_files_equals_the_live_one) {
-    EXPECT_TRUE(rc::check([] {
-        const scratch_folder folder;
-        const run_facts run = facts_with(*rc::gen::inRange(0, 4));
-        destination place(folder.path("gpu.csv"));
-        live_run live(run, &place, 1U << 30U, {});
-        micros t{};
-        for (int batches = *rc::gen::inRange(1, 30); batches > 0; --batches) {
-            t += micros{*rc::gen::resize(100, rc::gen::inRange(1, 1'500'000))};
-            batch gathered{.until = t, .rows = {{t, 0, any_readings(scope::host), {}}}};
-            for (std::size_t slot = 0; slot < run.gpus.size(); ++slot) {
-                gathered.rows[0].gpus.push_back(any_readings(scope::gpu));
-                const micros late{*rc::gen::resize(100, rc::gen::inRange(0, 2'500'000))};
-                gathered.power_w.push_back({t - late, slot, *rc::gen::inRange(1, 700'000) / 1e3});
-                gathered.energy_j.push_back({t, slot, to_seconds(t)});
-            }
-            live.add(decode_batch(encode_batch(gathered)));
-        }
-        live.ends({.elapsed = t + 1ms, .exit_code = 0});
-        const std::string expected = json_line(live.finish());
-        RC_ASSERT(json_line(summarise_recording(folder.path("gpu.csv"))) == expected);
-    }));
 }
 
 TEST(recording, reads_wherever_its_files_are_cut_short) {

@@ -1,0 +1,143 @@
+// A run's summary is the same whether it is made live or from the files.
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include "app/recorder/live_run.hpp"
+#include "app/report.hpp"
+#include "app/sampling/batch_codec.hpp"
+#include "scratch_folder.hpp"
+
+namespace gpumon {
+namespace {
+
+using namespace std::chrono_literals;
+
+template <typename Number>
+Number any_in(Number from, Number to) {
+    return *rc::gen::resize(100, rc::gen::inRange(from, to));
+}
+
+std::string any_text() {
+    return *rc::gen::element<std::string>("step", "a,b", "say \"hi\"", "=1+1", "two\nlines",
+                                          "読み込み", " padded ");
+}
+
+readings any_readings(scope of) {
+    readings values;
+    for (const auto& info : catalogue()) {
+        const int step = any_in(-1000, 10'000);
+        if (step < 0 || info.scope != of) continue;
+        values.set(info.id, info.id == metric::throttle ? step & 0xFC
+                                                        : info.checked(info.most * step / 9973));
+    }
+    return values;
+}
+
+// Makes up a run's batches, with records of every kind arriving as late as real ones do.
+class made_up_run {
+public:
+    explicit made_up_run(int gpu_count) {
+        facts_.interval = 100ms;
+        facts_.host_metrics = {metric::vsize, metric::cpu, metric::rss};
+        for (int index = 0; index < gpu_count; ++index) {
+            facts_.gpus.push_back({.index = index * 2});
+            facts_.gpus.back().set_columns(metric_set::up_to(tier::all));
+        }
+    }
+
+    const run_facts& facts() const { return facts_; }
+    micros now() const { return now_; }
+
+    batch next_batch() {
+        const micros before = std::exchange(now_, now_ + micros{any_in(1, 1'500'000)});
+        batch made{.until = now_};
+        add_sensors(made, before);
+        made = decode_batch(encode_batch(made));
+        add_markers(made, before);
+        add_trace(made);
+        return made;
+    }
+
+private:
+    void add_sensors(batch& made, micros before) const {
+        row sample{now_, 0, any_readings(scope::host), {}};
+        for (std::size_t slot = 0; slot < facts_.gpus.size(); ++slot) {
+            sample.gpus.push_back(any_readings(scope::gpu));
+            const micros late{any_in(0, 2'500'000)};
+            made.power_w.push_back({now_ - late, slot, any_in(1, 700'000) / 1e3});
+            made.energy_j.push_back({now_, slot, to_seconds(now_)});
+            const auto bytes = [] { return static_cast<double>(any_in(0L, 1L << 40)); };
+            made.counters.push_back({now_, slot, now_ - before, any_in(0, 10'000) / 1e4, bytes(),
+                                     bytes(), bytes(), bytes()});
+        }
+        made.rows.push_back(sample);
+        for (int left = any_in(0, 3); left > 0; --left) {
+            made.events.push_back({micros{any_in(0L, now_.count())},
+                                   *rc::gen::element(event_kind::note, event_kind::stranger),
+                                   any_text(), 0, any_in(1, 9)});
+        }
+    }
+
+    void add_markers(batch& made, nanos t) {
+        for (int left = any_in(0, 8); left > 0; --left) {
+            t += nanos{any_in(0L, (now_ - t).count() + 1)};
+            if (any_in(0, 4) == 0) {
+                made.messages.push_back({floor_micros(t), any_text()});
+            } else if (open_passes_.empty() || any_in(0, 2) == 0) {
+                open_passes_.push_back(++last_pass_);
+                made.regions.push_back({t, region_edge::kind::begin, last_pass_, 7, 8, any_text()});
+            } else {
+                const auto pass = open_passes_.begin() + any_in(0L, std::ssize(open_passes_));
+                made.regions.push_back(
+                    {t, *rc::gen::element(region_edge::kind::end, region_edge::kind::cut), *pass});
+                open_passes_.erase(pass);
+            }
+        }
+    }
+
+    void add_trace(batch& made) {
+        if (op_count_ == 0 || any_in(0, 3) == 0) {
+            made.operations.push_back(
+                any_in(0, 2) == 0
+                    ? operation{op_count_, operation_type::kernel, any_text(), {}, 32}
+                    : operation{op_count_, operation_type::copy, "host_to_device", "pageable"});
+            ++op_count_;
+        }
+        for (int left = any_in(0, 8); left > 0; --left) {
+            activity op{.operation = any_in(0, op_count_),
+                        .gpu = any_in(-1, 3),
+                        .pid = 7,
+                        .stream = any_in(0U, UINT32_MAX),
+                        .amount = any_in(0UL, 1UL << 48U),
+                        .grid = {any_in(1U, 4U), 1, 1},
+                        .block = {256, 1, 1}};
+            if (any_in(0, 10) > 0) {
+                op.begin = nanos{any_in(0L, nanos{now_}.count())};
+                op.duration = nanos{any_in(0, 50'000'000)};
+            }
+            made.activities.push_back(op);
+        }
+    }
+
+    run_facts facts_;
+    micros now_{};
+    std::uint64_t last_pass_ = 1ULL << 63U;  // no double could tell the next ones apart
+    std::vector<std::uint64_t> open_passes_;
+    int op_count_ = 0;
+};
+
+TEST(replay, the_summary_from_the_files_equals_the_live_one) {
+    EXPECT_TRUE(rc::check([] {
+        const scratch_folder folder;
+        made_up_run run(*rc::gen::inRange(0, 4));
+        destination place(folder.path("gpu.csv"));
+        live_run live(run.facts(), &place, 1U << 30U, {});
+        for (int left = *rc::gen::inRange(1, 30); left > 0; --left) live.add(run.next_batch());
+        live.ends({.elapsed = run.now() + 1ms, .exit_code = 0});
+        const std::string expected = json_line(live.finish());
+        RC_ASSERT(json_line(summarise_recording(folder.path("gpu.csv"))) == expected);
+    }));
+}
+
+}  // namespace
+}  // namespace gpumon

@@ -4,10 +4,10 @@
 #                        archive and what it needs, even from C or on an old glibc
 #   libgpu_monitor.so.1  for bindings that load it at run time
 add_library(gpumon_api OBJECT api/c_api.cpp)
-target_link_libraries(gpumon_api PUBLIC gpumon_app)
+target_link_libraries(gpumon_api PUBLIC gpumon_commands)
 
 add_library(gpu_monitor_shared SHARED $<TARGET_OBJECTS:gpumon_api>)
-target_link_libraries(gpu_monitor_shared PRIVATE gpumon_app)
+target_link_libraries(gpu_monitor_shared PRIVATE gpumon_commands)
 make_guest(gpu_monitor_shared api/exports.map)
 set_target_properties(gpu_monitor_shared PROPERTIES OUTPUT_NAME gpu_monitor SUFFIX .so.1)
 

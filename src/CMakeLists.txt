@@ -2,7 +2,7 @@
 add_library(gpumon_headers INTERFACE)
 target_include_directories(gpumon_headers INTERFACE . ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(gpumon_headers INTERFACE GPU_MONITOR_CHECK_HEADERS)
-# Only fmt's headers: its implementation is compiled once, in text/format.cpp.
+# Only fmt's headers: its implementation is compiled once, in base/text/format.cpp.
 target_include_directories(gpumon_headers SYSTEM INTERFACE
   $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
 
@@ -14,20 +14,18 @@ macro(add_layer name)
   list(APPEND layers gpumon_${name})
 endmacro()
 
-add_layer(text)
-add_layer(os gpumon_text Threads::Threads)
-add_layer(model gpumon_text)
-add_layer(channel gpumon_model gpumon_os)
-add_layer(recording gpumon_model gpumon_os)
+add_layer(base Threads::Threads)
+add_layer(model gpumon_base)
+add_layer(pipeline gpumon_model)
+add_layer(recording gpumon_pipeline)
 add_layer(import gpumon_recording)
-add_layer(sources gpumon_model gpumon_os ${CMAKE_DL_LIBS})
-add_layer(sampler gpumon_sources)
-add_layer(loads gpumon_model gpumon_os ${CMAKE_DL_LIBS})
-add_layer(job gpumon_model gpumon_os)
+add_layer(collect gpumon_pipeline ${CMAKE_DL_LIBS})
+add_layer(job gpumon_model)
 add_layer(analysis gpumon_model)
-add_layer(render gpumon_analysis gpumon_os)
-add_layer(app gpumon_render gpumon_job gpumon_sampler gpumon_import gpumon_channel gpumon_loads)
-target_sources(gpumon_sources PRIVATE inject/trace/cupti_loader.cpp)  # doctor finds CUPTI as a job would
+add_layer(report gpumon_model)
+add_layer(features gpumon_report gpumon_analysis gpumon_collect gpumon_recording)
+add_layer(commands gpumon_features gpumon_job gpumon_import)
+target_sources(gpumon_collect PRIVATE inject/trace/cupti_loader.cpp)  # doctor finds CUPTI as a job would
 
 # Compiles in the text of each file, for which `template` has @NAME_EXTENSION@.
 function(embed target template)
@@ -41,16 +39,17 @@ function(embed target template)
   configure_file(${template} ${made} @ONLY)
   target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${made})
 endfunction()
-embed(gpumon_render render/html/assets.cpp.in render/html/report.css render/html/report.js)
-embed(gpumon_loads loads/ptx.cpp.in loads/kernels.ptx loads/tensor.ptx)
+embed(gpumon_report report/html_assets.cpp.in ../web/report.css ../web/report.js)
+embed(gpumon_features features/selftest/loads/ptx.cpp.in
+      features/selftest/loads/kernels.ptx features/selftest/loads/tensor.ptx)
 
 target_include_directories(gpumon_analysis SYSTEM PRIVATE ${BOOST_MATH_INCLUDE_DIR})
-target_link_libraries(gpumon_text PRIVATE nlohmann_json::nlohmann_json)
-set_source_files_properties(app/version.cpp PROPERTIES
+target_link_libraries(gpumon_base PRIVATE nlohmann_json::nlohmann_json)
+set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS GPU_MONITOR_VERSION="${PROJECT_VERSION}")
 set(injected_libraries_dir ${CMAKE_INSTALL_LIBDIR}/gpu_monitor)
 file(RELATIVE_PATH from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/gpu_monitor)
-set_source_files_properties(app/recorder/injection.cpp PROPERTIES
+set_source_files_properties(collect/channel/injection.cpp PROPERTIES
   COMPILE_DEFINITIONS GPU_MONITOR_LIBRARIES_FROM_PROGRAM="${from_program}")
 
 # What users run and link lies at the top of the build folder.
@@ -59,7 +58,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(gpu_monitor_cli ${cli_sources})
-target_link_libraries(gpu_monitor_cli PRIVATE gpumon_app CLI11::CLI11)
+target_link_libraries(gpu_monitor_cli PRIVATE gpumon_commands CLI11::CLI11)
 target_link_options(gpu_monitor_cli PRIVATE ${runtime_link_options})
 set_target_properties(gpu_monitor_cli PROPERTIES OUTPUT_NAME gpu_monitor)
 
@@ -84,7 +83,7 @@ make_guest(gpu_monitor_trace inject/trace/exports.map)
 set(own_libraries gpu_monitor_regions gpu_monitor_trace)
 if(HTTPLIB_INCLUDE_DIR)
   add_library(gpu_monitor_http MODULE http/listen.cpp http/watchdog.cpp)
-  target_link_libraries(gpu_monitor_http PRIVATE gpumon_os gpumon_httplib)
+  target_link_libraries(gpu_monitor_http PRIVATE gpumon_base gpumon_httplib)
   if(HTTPLIB_FOUND)
     set(runtime_link_options "")  # a shared cpp-httplib brings the shared C++ runtime with it
   endif()

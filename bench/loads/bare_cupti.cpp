@@ -6,10 +6,10 @@
 
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
     cuptiActivityRegisterCallbacks(
-        [](std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
+        [](std::uint8_t** buffer, std::size_t* size, std::size_t* max_records) {
             *size = std::size_t{8} << 20U;
             *buffer = static_cast<std::uint8_t*>(std::malloc(*size));
-            *most_records = 0;
+            *max_records = 0;
         },
         [](CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t, std::size_t) {
             std::free(buffer);

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "text/units.hpp"
+#include "base/text/units.hpp"
 
 namespace gpumon {
 
@@ -13,7 +13,7 @@ class busy_strip {
 public:
     void add(nanos begin, nanos duration) {
         const nanos end = begin + duration;
-        for (; end / width_ >= most_slots; width_ *= 2) {
+        for (; end / width_ >= max_slots; width_ *= 2) {
             for (std::size_t i = 0; i < slots_.size(); ++i)
                 slots_[i / 2] += i == 0 ? nanos{} : std::exchange(slots_[i], {});
         }
@@ -28,10 +28,10 @@ public:
     const std::vector<nanos>& slots() const { return slots_; }
 
 private:
-    static constexpr long most_slots = 8192;
+    static constexpr long max_slots = 8192;
 
     nanos width_{1024};
-    std::vector<nanos> slots_ = std::vector<nanos>(most_slots);
+    std::vector<nanos> slots_ = std::vector<nanos>(max_slots);
 };
 
 }  // namespace gpumon

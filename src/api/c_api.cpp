@@ -4,9 +4,9 @@
 
 #include <array>
 
-#include "app/measurement.hpp"
-#include "render/text_summary.hpp"
-#include "text/format.hpp"
+#include "base/text/format.hpp"
+#include "commands/record/measurement.hpp"
+#include "features/text_summary.hpp"
 
 struct gpu_monitor_measurement {
     std::optional<gpumon::measurement> running;

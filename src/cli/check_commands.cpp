@@ -1,13 +1,13 @@
 // The flags of `gpu_monitor doctor` and `gpu_monitor selftest`.
 #include <algorithm>
 
-#include "app/doctor.hpp"
-#include "app/selftest.hpp"
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
 #include "cli/commands.hpp"
-#include "loads/known_loads.hpp"
-#include "render/checkup_text.hpp"
-#include "text/format.hpp"
-#include "text/strings.hpp"
+#include "commands/check/doctor.hpp"
+#include "commands/check/selftest.hpp"
+#include "features/doctor/checkup_text.hpp"
+#include "features/selftest/loads/known_loads.hpp"
 
 namespace gpumon {
 namespace {

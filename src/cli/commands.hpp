@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/option_parser.hpp"
-#include "render/text_summary.hpp"
+#include "features/text_summary.hpp"
 
 namespace gpumon {
 

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <set>
 
-#include "app/compare.hpp"
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
 #include "cli/commands.hpp"
-#include "render/compare/exports.hpp"
-#include "text/format.hpp"
-#include "text/strings.hpp"
+#include "commands/compare/compare.hpp"
+#include "features/compare/exports.hpp"
 
 namespace gpumon {
 namespace {
@@ -163,10 +163,10 @@ void settle_rounds(stopping_rule& rule, const limits& given) {
         throw usage_error("give either --runs, or --min-runs and --max-runs");
     if (given.least && given.most && *given.least > *given.most)
         throw usage_error("--min-runs is more than --max-runs");
-    rule.most_rounds = given.runs.value_or(
-        given.most.value_or(std::max(rule.most_rounds, given.least.value_or(0))));
-    rule.least_rounds =
-        given.runs.value_or(given.least.value_or(std::min(rule.least_rounds, rule.most_rounds)));
+    rule.max_rounds = given.runs.value_or(
+        given.most.value_or(std::max(rule.max_rounds, given.least.value_or(0))));
+    rule.min_rounds =
+        given.runs.value_or(given.least.value_or(std::min(rule.min_rounds, rule.max_rounds)));
 }
 
 void check(const compare_options& options, const limits& given) {
@@ -187,7 +187,7 @@ void check(const compare_options& options, const limits& given) {
         static_cast<double>(span.names.size()) != span.size())
         throw usage_error("give --command-name once for each command, or for each cell");
     if (options.tolerance && !options.baseline) throw usage_error("--fail-above needs --baseline");
-    if (options.tolerance && options.rule.most_rounds < 2)
+    if (options.tolerance && options.rule.max_rounds < 2)
         throw usage_error("--fail-above needs two runs or more");
     std::set<std::string> seen;
     const auto check_once = [&](const char* kind, argument name) {

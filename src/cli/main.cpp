@@ -3,10 +3,10 @@
 #include <array>
 #include <cerrno>
 
-#include "app/output/console.hpp"
+#include "base/text/format.hpp"
 #include "cli/commands.hpp"
+#include "commands/output/console.hpp"
 #include "job/launch.hpp"
-#include "text/format.hpp"
 
 namespace gpumon {
 namespace {

@@ -1,7 +1,7 @@
 // The flags of `gpu_monitor mark`.
-#include "app/mark.hpp"
+#include "base/text/strings.hpp"
 #include "cli/commands.hpp"
-#include "text/strings.hpp"
+#include "commands/mark/mark.hpp"
 
 namespace gpumon {
 namespace {

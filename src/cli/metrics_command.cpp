@@ -1,6 +1,6 @@
 // The flags of `gpu_monitor metrics`.
-#include "app/survey.hpp"
 #include "cli/commands.hpp"
+#include "commands/check/survey.hpp"
 
 namespace gpumon {
 

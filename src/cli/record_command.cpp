@@ -1,10 +1,10 @@
 // The flags of `gpu_monitor COMMAND`.
-#include "app/record.hpp"
-#include "app/survey.hpp"
-#include "app/version.hpp"
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
+#include "base/version.hpp"
 #include "cli/commands.hpp"
-#include "text/format.hpp"
-#include "text/strings.hpp"
+#include "commands/check/survey.hpp"
+#include "commands/record/record.hpp"
 
 namespace gpumon {
 namespace {
@@ -87,7 +87,7 @@ void declare(option_parser& parser, record_options& to, bool& wants_result) {
                   [&](argument value) { to.kill_after = parse_duration(value); });
     parser.option("--max-size", "SIZE",
                   "near this size (2GiB), drop detail and thin the rows; totals stay exact",
-                  [&](argument value) { to.most_bytes = parse_size(value); });
+                  [&](argument value) { to.max_bytes = parse_size(value); });
     parser.option_with_default("--regions", "sync", "async",
                                "also record the job's NVTX ranges and Kokkos regions; sync makes "
                                "Kokkos fence at their edges",

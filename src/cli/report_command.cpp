@@ -1,7 +1,7 @@
 // The flags of `gpu_monitor report`.
-#include "app/report.hpp"
+#include "base/text/format.hpp"
 #include "cli/commands.hpp"
-#include "text/format.hpp"
+#include "commands/report/report.hpp"
 
 namespace gpumon {
 

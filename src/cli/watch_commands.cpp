@@ -1,9 +1,9 @@
 // The flags of `gpu_monitor top` and `gpu_monitor serve`.
-#include "app/serve.hpp"
-#include "app/top.hpp"
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
 #include "cli/commands.hpp"
-#include "text/format.hpp"
-#include "text/strings.hpp"
+#include "commands/watch/serve.hpp"
+#include "commands/watch/top.hpp"
 
 namespace gpumon {
 namespace {

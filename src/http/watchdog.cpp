@@ -8,8 +8,8 @@
 #include <map>
 #include <thread>
 
-#include "os/clock.hpp"
-#include "os/procfs.hpp"
+#include "base/os/clock.hpp"
+#include "base/os/procfs.hpp"
 
 namespace gpumon::http {
 namespace {
@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 
 constexpr micros look_period = 100ms;
 constexpr micros longest_request = 3s;
-constexpr std::uint64_t most_request_bytes = 65536;
+constexpr std::uint64_t max_request_bytes = 65536;
 
 bool is_on_port(int fd, int port) {
     sockaddr_in6 own{};  // IPv4's has its port in the same place
@@ -48,7 +48,7 @@ void cut_off_bad_clients(int listener, int port) {
             if (fd == listener || !is_on_port(fd, port) || fstat(fd, &facts) != 0) continue;
             const micros since = first_seen[facts.st_ino] =
                 before.contains(facts.st_ino) ? before.at(facts.st_ino) : now;
-            if (now - since > longest_request || bytes_received(fd) > most_request_bytes)
+            if (now - since > longest_request || bytes_received(fd) > max_request_bytes)
                 shutdown(fd, SHUT_RDWR);
         }
     }

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text/format.hpp"
 #include "import/smi_reader.hpp"
 #include "recording/table_reader.hpp"
-#include "text/format.hpp"
 
 namespace gpumon {
 namespace {
@@ -31,7 +31,7 @@ std::unique_ptr<table_source> open_table(const std::string& path, std::optional<
             1, formatted(
                    "this is not a recording: no header in its first {} lines has elapsed_time, or "
                    "a field of nvidia-smi such as power.draw (leave noheader out of its --format)",
-                   csv_reader::most_title_lines));
+                   csv_reader::max_title_lines));
     }
     if (std::any_of(header.begin(), header.end(), table_reader::is_key)) {
         return std::make_unique<table_reader>(std::move(csv), header);

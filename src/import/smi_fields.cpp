@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "text/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace gpumon {
 namespace {

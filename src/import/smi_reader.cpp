@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
 #include "model/throttle.hpp"
-#include "text/format.hpp"
-#include "text/strings.hpp"
 
 namespace gpumon {
 namespace {
@@ -14,7 +14,7 @@ using role = smi_field::role;
 
 // Every GPU must show in this many lines.
 constexpr std::size_t lines_ahead = 512;
-constexpr std::size_t most_gpus = 64;
+constexpr std::size_t max_gpus = 64;
 constexpr const char* add_index = "add index to --query-gpu";
 
 bool is_reading(const smi_field* field) { return field != nullptr && field->is >= role::reading; }
@@ -171,8 +171,8 @@ void smi_reader::find_gpus() {
             firsts.push_back(&each);
         }
     }
-    if (firsts.size() > most_gpus)
-        throw csv_.error(formatted("there are more than {} GPUs", most_gpus));
+    if (firsts.size() > max_gpus)
+        throw csv_.error(formatted("there are more than {} GPUs", max_gpus));
     std::stable_sort(firsts.begin(), firsts.end(),
                      [](auto a, auto b) { return a->index < b->index; });
     if (unnamed > 1) {

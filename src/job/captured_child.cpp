@@ -8,7 +8,7 @@
 #include <array>
 #include <system_error>
 
-#include "os/clock.hpp"
+#include "base/os/clock.hpp"
 
 namespace gpumon {
 namespace {

@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "text/format.hpp"
+#include "base/text/format.hpp"
 
 namespace gpumon {
 namespace {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "os/fd.hpp"
-#include "text/json.hpp"
+#include "base/os/fd.hpp"
+#include "base/text/json.hpp"
 
 namespace gpumon {
 

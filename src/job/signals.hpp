@@ -6,7 +6,7 @@
 #include <csignal>
 #include <optional>
 
-#include "os/fd.hpp"
+#include "base/os/fd.hpp"
 
 namespace gpumon {
 

@@ -1,10 +1,10 @@
 // Waiting for a process that we did not start, or just for a time. Nothing is ever signalled.
 #pragma once
 
+#include "base/os/clock.hpp"
+#include "base/os/procfs.hpp"
 #include "job/signals.hpp"
 #include "job/wait.hpp"
-#include "os/clock.hpp"
-#include "os/procfs.hpp"
 
 namespace gpumon {
 

@@ -1,7 +1,7 @@
 // A process that only reports the signals that it receives. See signal_matcher.hpp for why.
 #pragma once
 
-#include "os/helper_process.hpp"
+#include "base/os/helper_process.hpp"
 
 namespace gpumon {
 

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 
-#include "os/clock.hpp"
+#include "base/os/clock.hpp"
 
 namespace gpumon {
 namespace {
@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 constexpr micros poll_period = 25ms;
 // A process that survives KILL this long is stuck in the driver, and waiting will not help.
-constexpr micros kill_patience = 2s;
+constexpr micros kill_timeout = 2s;
 
 std::optional<micros> earlier(std::optional<micros> a, std::optional<micros> b) {
     return a && b ? std::min(a, b) : a ? a : b;
@@ -150,7 +150,7 @@ std::optional<micros> wrapped_job::enforce(const time_limit& limit) {
         }
     }
     survivors_ = !alive.empty();
-    if (now >= kill_at_ + kill_patience) return std::nullopt;
+    if (now >= kill_at_ + kill_timeout) return std::nullopt;
     return now + poll_period;
 }
 

@@ -3,13 +3,13 @@
 
 #include <map>
 
+#include "base/os/clock.hpp"
+#include "base/os/process_tree.hpp"
 #include "job/launch.hpp"
 #include "job/signal_matcher.hpp"
 #include "job/signals.hpp"
 #include "job/wait.hpp"
 #include "job/witness.hpp"
-#include "os/clock.hpp"
-#include "os/process_tree.hpp"
 
 namespace gpumon {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "text/units.hpp"
+#include "base/text/units.hpp"
 
 namespace gpumon {
 

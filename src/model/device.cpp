@@ -1,6 +1,6 @@
 #include "model/device.hpp"
 
-#include "text/format.hpp"
+#include "base/text/format.hpp"
 
 namespace gpumon {
 

@@ -1,21 +1,21 @@
 // What `doctor` asks of a card, beyond its readings.
 #pragma once
 
-#include "text/json.hpp"
+#include "base/text/json.hpp"
 
 namespace gpumon {
 
 struct card_health {
     int index = 0;
     std::optional<int> lanes;
-    std::optional<int> most_lanes;
+    std::optional<int> max_lanes;
     std::optional<std::int64_t> ecc_errors;  // uncorrected, since the driver was loaded
     std::vector<std::string> users;          // "4242 (python)"
 
     static void fields(auto& self, auto visit) {
         visit("index", self.index);
         visit("lanes", self.lanes);
-        visit("most_lanes", self.most_lanes);
+        visit("most_lanes", self.max_lanes);
         visit("ecc_errors", self.ecc_errors);
         visit("users", self.users);
     }

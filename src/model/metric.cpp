@@ -1,15 +1,15 @@
 #include "model/metric.hpp"
 
-#include "text/format.hpp"
-#include "text/strings.hpp"
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
 
 namespace gpumon {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr double most_bytes = 0x1p46;  // 64 TiB
-constexpr double most_bytes_per_s = 1e14;
+constexpr double max_bytes = 0x1p46;  // 64 TiB
+constexpr double max_bytes_per_s = 1e14;
 
 // clang-format off
 constexpr std::array<metric_info, metric_count> table = {{
@@ -19,7 +19,7 @@ constexpr std::array<metric_info, metric_count> table = {{
      "DCGM_FI_DEV_POWER_USAGE",
      "Power drawn by the whole card, memory included. The instant reading where the driver has "
      "one; otherwise the driver's own mean, over up to a second."},
-    {metric::memory_usage, "memory_usage", unit::bytes, scope::gpu, tier::always, 0, most_bytes, 100ms,
+    {metric::memory_usage, "memory_usage", unit::bytes, scope::gpu, tier::always, 0, max_bytes, 100ms,
      "DCGM_FI_DEV_FB_USED",
      "GPU memory allocated by all processes, without the driver's reserve, as nvidia-smi shows it."},
     {metric::util, "util", unit::ratio, scope::gpu, tier::basic, 0, 1, 100ms,
@@ -55,7 +55,7 @@ constexpr std::array<metric_info, metric_count> table = {{
      "DCGM_FI_PROF_DRAM_ACTIVE",
      "Share of the peak memory bandwidth in use. It is bandwidth, not allocation: see "
      "memory_usage for that. A plain copy reaches 80 to 90%."},
-    {metric::dram_bandwidth, "dram_bandwidth", unit::bytes_per_s, scope::gpu, tier::all, 0, most_bytes_per_s, 110ms,
+    {metric::dram_bandwidth, "dram_bandwidth", unit::bytes_per_s, scope::gpu, tier::all, 0, max_bytes_per_s, 110ms,
      "", "Bytes read from and written to GPU memory: dram_active times the peak bandwidth."},
     {metric::pcie_rx, "pcie_rx", unit::bytes_per_s, scope::gpu, tier::all, 0, 1e12, 1000ms,
      "DCGM_FI_PROF_PCIE_RX_BYTES",
@@ -63,15 +63,15 @@ constexpr std::array<metric_info, metric_count> table = {{
      "sample taken each second."},
     {metric::pcie_tx, "pcie_tx", unit::bytes_per_s, scope::gpu, tier::all, 0, 1e12, 1000ms,
      "DCGM_FI_PROF_PCIE_TX_BYTES", "PCIe traffic from the GPU, measured like pcie_rx."},
-    {metric::nvlink_rx, "nvlink_rx", unit::bytes_per_s, scope::gpu, tier::all, 0, most_bytes_per_s, 1000ms,
+    {metric::nvlink_rx, "nvlink_rx", unit::bytes_per_s, scope::gpu, tier::all, 0, max_bytes_per_s, 1000ms,
      "DCGM_FI_PROF_NVLINK_RX_BYTES", "NVLink traffic towards the GPU, over all links."},
-    {metric::nvlink_tx, "nvlink_tx", unit::bytes_per_s, scope::gpu, tier::all, 0, most_bytes_per_s, 1000ms,
+    {metric::nvlink_tx, "nvlink_tx", unit::bytes_per_s, scope::gpu, tier::all, 0, max_bytes_per_s, 1000ms,
      "DCGM_FI_PROF_NVLINK_TX_BYTES", "NVLink traffic from the GPU, over all links."},
-    {metric::memory_free, "memory_free", unit::bytes, scope::gpu, tier::basic, 0, most_bytes, 100ms,
+    {metric::memory_free, "memory_free", unit::bytes, scope::gpu, tier::basic, 0, max_bytes, 100ms,
      "DCGM_FI_DEV_FB_FREE", "GPU memory that can still be allocated."},
-    {metric::memory_total, "memory_total", unit::bytes, scope::gpu, tier::basic, 1, most_bytes, 100ms,
+    {metric::memory_total, "memory_total", unit::bytes, scope::gpu, tier::basic, 1, max_bytes, 100ms,
      "DCGM_FI_DEV_FB_TOTAL", "All the GPU's memory, with the driver's reserve."},
-    {metric::job_memory, "job_memory", unit::bytes, scope::gpu, tier::all, 0, most_bytes, 1000ms,
+    {metric::job_memory, "job_memory", unit::bytes, scope::gpu, tier::all, 0, max_bytes, 1000ms,
      "",
      "GPU memory held by the job's process tree. Unknown in a container whose driver lists the "
      "host's process ids."},

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string_view>
 
-#include "text/units.hpp"
+#include "base/text/units.hpp"
 
 namespace gpumon {
 

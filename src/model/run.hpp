@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/text/json.hpp"
 #include "model/device.hpp"
-#include "text/json.hpp"
 
 namespace gpumon {
 

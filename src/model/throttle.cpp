@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "text/strings.hpp"
+#include "base/text/strings.hpp"
 
 namespace gpumon {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "text/format.hpp"
-#include "text/strings.hpp"
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
 
 namespace gpumon {
 namespace {
@@ -103,8 +103,8 @@ void csv_reader::split_record() {
         }
         cells_.emplace_back(std::exchange(cell, out), out);
         if (padded_ && record_.substr(i + 1).starts_with(' ')) ++i;
-        if (cells_.size() >= most_columns) {
-            throw error(formatted("it has more than {} columns", most_columns));
+        if (cells_.size() >= max_columns) {
+            throw error(formatted("it has more than {} columns", max_columns));
         }
     }
     cells_.emplace_back(cell, out);
@@ -153,7 +153,7 @@ std::vector<std::string> csv_reader::find_header(
                                   [](auto cell) { return cell.starts_with(' '); });
         }
         separator_ = best;
-    } while (header_.empty() && line_ < most_title_lines && next());
+    } while (header_.empty() && line_ < max_title_lines && next());
     quotes_span_lines_ = true;
     return header_;
 }

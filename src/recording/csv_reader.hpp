@@ -13,8 +13,8 @@ namespace gpumon {
 class csv_reader {
 public:
     static constexpr std::size_t longest_record = std::size_t{1} << 20U;
-    static constexpr std::size_t most_columns = 16384;
-    static constexpr std::size_t most_title_lines = 100;
+    static constexpr std::size_t max_columns = 16384;
+    static constexpr std::size_t max_title_lines = 100;
 
     // Throws if the file cannot be opened.
     explicit csv_reader(std::string path) : input_(std::move(path)) {}

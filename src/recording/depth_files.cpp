@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
 #include "recording/csv_reader.hpp"
-#include "text/format.hpp"
-#include "text/strings.hpp"
 
 namespace gpumon {
 namespace {

@@ -7,10 +7,10 @@
 
 #include <cerrno>
 
-#include "os/clock.hpp"
+#include "base/os/clock.hpp"
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
 #include "recording/layout.hpp"
-#include "text/format.hpp"
-#include "text/strings.hpp"
 
 namespace gpumon {
 namespace {

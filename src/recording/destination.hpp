@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "os/fd.hpp"
-#include "text/units.hpp"
+#include "base/os/fd.hpp"
+#include "base/text/units.hpp"
 
 namespace gpumon {
 

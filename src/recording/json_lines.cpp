@@ -5,9 +5,9 @@
 
 #include <array>
 
-#include "os/fd.hpp"
-#include "text/format.hpp"
-#include "text/strings.hpp"
+#include "base/os/fd.hpp"
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
 
 namespace gpumon {
 namespace {

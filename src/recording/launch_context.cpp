@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "text/format.hpp"
-#include "text/strings.hpp"
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
 
 namespace gpumon {
 namespace {
@@ -27,11 +27,11 @@ constexpr std::array job_id_variables = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID
 constexpr std::array launch_id_variables = {
     "TORCHELASTIC_RUN_ID", "MASTER_PORT",  "PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid",
     "PMI_KVSNAME",         "SLURM_JOB_ID", "SLURM_STEP_ID"};
-constexpr int most_ranks = 1 << 24;
+constexpr int max_ranks = 1 << 24;
 
 std::optional<int> count_in(const environment& variables, const char* name) {
     const auto number = parse_number<int>(variables.get(name).value_or(""));
-    return number >= 0 && number <= most_ranks ? number : std::nullopt;
+    return number >= 0 && number <= max_ranks ? number : std::nullopt;
 }
 
 bool is_recorded(const std::string& name) {

@@ -1,8 +1,8 @@
 // What the environment says about the scheduler's job and the launcher's rank.
 #pragma once
 
-#include "os/environment.hpp"
-#include "text/json.hpp"
+#include "base/os/environment.hpp"
+#include "base/text/json.hpp"
 
 namespace gpumon {
 

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
+#include "base/text/escape.hpp"
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
 #include "recording/depth_files.hpp"
 #include "recording/json_lines.hpp"
 #include "recording/layout.hpp"
 #include "recording/region_file.hpp"
 #include "recording/timed_file.hpp"
-#include "text/escape.hpp"
-#include "text/format.hpp"
-#include "text/strings.hpp"
 
 namespace gpumon {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "text/strings.hpp"
-#include "text/text_cell.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/text_cell.hpp"
 
 namespace gpumon {
 namespace {

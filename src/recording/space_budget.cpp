@@ -14,8 +14,8 @@ constexpr double disk_margin_bytes = 256.0 * 1024 * 1024;
 
 }  // namespace
 
-space_budget::space_budget(std::uint64_t most_bytes, std::uint64_t reserved_bytes)
-    : usable_bytes_(static_cast<double>(most_bytes - std::min(reserved_bytes, most_bytes / 2))) {}
+space_budget::space_budget(std::uint64_t max_bytes, std::uint64_t reserved_bytes)
+    : usable_bytes_(static_cast<double>(max_bytes - std::min(reserved_bytes, max_bytes / 2))) {}
 
 void space_budget::disk_has(const disk_space& space, std::uint64_t written_so_far) {
     if (space.total_bytes == 0) return;  // some file systems do not say

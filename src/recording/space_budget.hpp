@@ -22,7 +22,7 @@ struct allowance {
 class space_budget {
 public:
     // `reserved_bytes` are kept for what is written whatever happens: the end and the totals.
-    space_budget(std::uint64_t most_bytes, std::uint64_t reserved_bytes);
+    space_budget(std::uint64_t max_bytes, std::uint64_t reserved_bytes);
 
     void disk_has(const disk_space& space, std::uint64_t written_so_far);
     allowance at(std::uint64_t written) const;

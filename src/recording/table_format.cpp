@@ -1,8 +1,8 @@
 #include "recording/table_format.hpp"
 
+#include "base/text/strings.hpp"
+#include "base/text/text_cell.hpp"
 #include "model/throttle.hpp"
-#include "text/strings.hpp"
-#include "text/text_cell.hpp"
 
 namespace gpumon {
 namespace {

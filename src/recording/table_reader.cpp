@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
+#include "base/text/text_cell.hpp"
 #include "model/throttle.hpp"
-#include "text/format.hpp"
-#include "text/strings.hpp"
-#include "text/text_cell.hpp"
 
 namespace gpumon {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 using role = column::role;
 
 // Each costs memory for the whole of a report.
-constexpr std::size_t most_gpus = 256;
+constexpr std::size_t max_gpus = 256;
 constexpr double latest_us = 1e15;
 
 bool is_numeric(std::string_view cell) {
@@ -34,8 +34,8 @@ table_reader::table_reader(csv_reader csv, const std::vector<std::string>& heade
         } else if (!seen.insert(column_name(added, facts_)).second) {
             throw csv_.error(formatted("there are two columns for {}; remove one", name));
         }
-        if (facts_.gpus.size() > most_gpus)
-            throw csv_.error(formatted("it has more than {} GPUs", most_gpus));
+        if (facts_.gpus.size() > max_gpus)
+            throw csv_.error(formatted("it has more than {} GPUs", max_gpus));
     }
     ends_in_message_ = columns_.back().is == role::message;
     has_bare_messages_ = !seen.contains("message") && header.size() > 3 && header[0] == "index" &&
@@ -71,7 +71,7 @@ bool table_reader::read_plain_row() {
     const char* in = csv_.record().data();
     const char* const end = in + csv_.record().size();
     const char separator = csv_.separator();
-    const int most_decimals = numbers_.uses_point() ? 15 : 0;
+    const int max_decimals = numbers_.uses_point() ? 15 : 0;
     bool has_values = false;
     for (const shortcut& cell : shortcuts_) {
         if (in > end) return false;
@@ -85,7 +85,7 @@ bool table_reader::read_plain_row() {
                 const auto mask = parse_throttle({from, in});
                 if (!mask) return false;
                 value = *mask;
-            } else if (decimals < 0 || decimals > most_decimals || value < cell.least ||
+            } else if (decimals < 0 || decimals > max_decimals || value < cell.least ||
                        value > cell.most) {
                 return false;
             } else if (decimals > cell.decimals) {

@@ -1,7 +1,7 @@
 #include "recording/table_source.hpp"
 
-#include "text/format.hpp"
-#include "text/strings.hpp"
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
 
 namespace gpumon {
 

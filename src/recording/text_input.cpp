@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "text/format.hpp"
+#include "base/text/format.hpp"
 
 namespace gpumon {
 namespace {

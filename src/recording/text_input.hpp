@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "os/fd.hpp"
+#include "base/os/fd.hpp"
 
 namespace gpumon {
 

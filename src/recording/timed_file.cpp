@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text/strings.hpp"
 #include "recording/number_cell.hpp"
-#include "text/strings.hpp"
 
 namespace gpumon {
 namespace {

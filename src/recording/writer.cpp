@@ -6,10 +6,10 @@
 
 #include <cstdio>
 
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
 #include "recording/depth_files.hpp"
 #include "recording/region_file.hpp"
-#include "text/format.hpp"
-#include "text/strings.hpp"
 
 namespace gpumon {
 namespace {
@@ -34,10 +34,10 @@ std::string run_line(const char* kind, json fields) {
 }  // namespace
 
 recording_writer::recording_writer(destination& place, const run_facts& run,
-                                   std::uint64_t most_bytes)
+                                   std::uint64_t max_bytes)
     : place_(place),
       format_(run),
-      budget_(most_bytes, reserved_bytes + reserved_bytes_per_gpu * run.gpus.size()),
+      budget_(max_bytes, reserved_bytes + reserved_bytes_per_gpu * run.gpus.size()),
       table_(place, nullptr, format_.header(), on_failure::drop),
       run_(place, folder_file::run, run_line("start", to_json(run)), on_failure::retry),
       devices_(place, folder_file::devices, {}, on_failure::retry),

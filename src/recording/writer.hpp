@@ -13,7 +13,7 @@ namespace gpumon {
 class recording_writer final : public record_sink {
 public:
     // Replaces the recording at `place`.
-    recording_writer(destination& place, const run_facts& run, std::uint64_t most_bytes);
+    recording_writer(destination& place, const run_facts& run, std::uint64_t max_bytes);
 
     void on_row(const row& sample) override;
     void on_power(const timed_value& watts) override;

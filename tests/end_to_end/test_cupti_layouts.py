@@ -44,7 +44,7 @@ def test_our_declarations_match(release, tmp_path):
         "-std=c++20",
         "-fsyntax-only",
         "-w",
-        ROOT / "tests/sources/cupti_abi_check.cpp",
+        ROOT / "tests/collect/providers/cupti_abi_check.cpp",
     ]
     command += [] if has_sampling else ["-DWITHOUT_SAMPLING"]
     command += [f"-I{folder}" for folder in (tmp_path, headers[0].parent, toolkit, ROOT / "src")]

@@ -35,7 +35,8 @@ def test_the_architecture_names_each_folder_and_includes_point_down_its_table():
         own = path.relative_to(ROOT / "src").parts[0]
         used = set(re.findall(r'#include "(\w+)/', path.read_text())) - {own, "gpu_monitor"}
         assert used <= set(layers[layers.index(own) :]), path
-        assert len({own, *used} & {"job", "sampler", "analysis"}) < 2 or own in ("app", "cli"), path
+        peers = {"job", "collect", "analysis", "report"}
+        assert own not in peers or not used & peers, path
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Many kills, and many monitors at once. tests/sampler/soak_test.cpp has the 30 days."""
+"""Many kills, and many monitors at once. tests/collect/sampler/soak_test.cpp has the 30 days."""
 
 import contextlib
 import os

@@ -1,5 +1,6 @@
 // A stand-in for the tracing half of libcupti, and for the driver calls that feed it. Its records
-// are laid out by our own declarations, which tests/sources/cupti_abi_check.cpp holds to NVIDIA's.
+// are laid out by our own declarations, which tests/collect/providers/cupti_abi_check.cpp holds to
+// NVIDIA's.
 #include <algorithm>
 #include <cstring>
 #include <mutex>

@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "fake_cupti/driver.hpp"
-#include "sources/counters/abi.hpp"
+#include "features/counters/collector/abi.hpp"
 
 namespace {
 
@@ -70,7 +70,7 @@ int cuptiPmSamplingSetConfig(configure* arguments) {
 }
 
 int cuptiPmSamplingGetCounterDataSize(data_size* arguments) {
-    arguments->size = sizeof(image) + arguments->most_samples;
+    arguments->size = sizeof(image) + arguments->max_samples;
     return 0;
 }
 

@@ -7,7 +7,7 @@
 #include <fstream>
 #include <thread>
 
-#include "os/clock.hpp"
+#include "base/os/clock.hpp"
 
 namespace fake_nvml {
 namespace {

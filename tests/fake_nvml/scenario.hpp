@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "text/json.hpp"
+#include "base/text/json.hpp"
 
 namespace fake_nvml {
 

@@ -1,8 +1,8 @@
 // The stand-in's readings. With OLD_DRIVER it lacks the newer functions.
 #include <thread>
 
+#include "base/os/clock.hpp"
 #include "handles.hpp"
-#include "os/clock.hpp"
 
 using namespace fake_nvml;
 

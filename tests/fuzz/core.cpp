@@ -1,7 +1,7 @@
 // Any bytes give a fault or an error.
 #include <stdexcept>
 
-#include "import/gpu_core.hpp"
+#include "features/crashes/gpu_core.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     try {

@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
-#include "app/report.hpp"
-#include "os/fd.hpp"
+#include "base/os/fd.hpp"
+#include "commands/report/report.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     const gpumon::unique_fd file{memfd_create("table", 0)};

@@ -3,12 +3,12 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "app/report.hpp"
+#include "base/text/escape.hpp"
+#include "base/text/strings.hpp"
+#include "commands/report/report.hpp"
 #include "recording/number_cell.hpp"
 #include "recording/table_format.hpp"
 #include "scratch_folder.hpp"
-#include "text/escape.hpp"
-#include "text/strings.hpp"
 
 namespace gpumon {
 namespace {

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "app/recorder/live_run.hpp"
-#include "app/report.hpp"
+#include "commands/record/live_run.hpp"
+#include "commands/report/report.hpp"
 #include "recording/launch_context.hpp"
 #include "scratch_folder.hpp"
 

@@ -2,9 +2,9 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "app/recorder/live_run.hpp"
-#include "app/report.hpp"
-#include "app/sampling/batch_codec.hpp"
+#include "commands/record/live_run.hpp"
+#include "commands/report/report.hpp"
+#include "pipeline/batch_codec.hpp"
 #include "scratch_folder.hpp"
 
 namespace gpumon {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "text/format.hpp"
-#include "text/strings.hpp"
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
 
 namespace gpumon {
 

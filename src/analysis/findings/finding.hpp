@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "text/json.hpp"
+#include "base/text/json.hpp"
 
 namespace gpumon {
 

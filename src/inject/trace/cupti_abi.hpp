@@ -1,6 +1,6 @@
 // The little of CUPTI that tracing uses. Each release has its own version of a record, but from
-// 11.8 to 13 they all begin alike; tests/sources/cupti_abi_check.cpp holds these to each one's
-// headers.
+// 11.8 to 13 they all begin alike; tests/collect/providers/cupti_abi_check.cpp holds these to each
+// one's headers.
 #pragma once
 
 #include <array>

@@ -26,10 +26,10 @@ outbox* outbox::open(const char* folder) {
     const std::string draft = std::string(folder) + "/new." + name;
     const int file = ::open(draft.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0) return nullptr;
-    rlimit most_bytes{};
-    getrlimit(RLIMIT_FSIZE, &most_bytes);  // going past it would kill the job
+    rlimit max_bytes{};
+    getrlimit(RLIMIT_FSIZE, &max_bytes);  // going past it would kill the job
     void* place =
-        most_bytes.rlim_cur < sizeof(memory) || posix_fallocate(file, 0, sizeof(memory)) != 0
+        max_bytes.rlim_cur < sizeof(memory) || posix_fallocate(file, 0, sizeof(memory)) != 0
             ? MAP_FAILED
             : mmap(nullptr, sizeof(memory), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     outbox* made = nullptr;

@@ -25,8 +25,8 @@ using namespace std::chrono_literals;
 constexpr std::size_t small_buffer_bytes = std::size_t{256} << 10U;
 constexpr std::size_t large_buffer_bytes = std::size_t{4} << 20U;
 constexpr std::uint64_t quick_fill_ns = 50'000'000;
-constexpr std::size_t most_spare_buffers = 4;
-constexpr std::uint32_t most_callback_ids = 2048;
+constexpr std::size_t max_spare_buffers = 4;
+constexpr std::uint32_t max_callback_ids = 2048;
 constexpr auto flush_period = 100ms;
 
 // Python's workers end with _exit, and a fault erases the times of all that is buffered. So each
@@ -39,7 +39,7 @@ constexpr std::uint64_t flush_share = 1000;
 struct tracer {
     outbox& out;
     cupti::functions api = {};
-    std::array<call_kind, most_callback_ids> calls = {};
+    std::array<call_kind, max_callback_ids> calls = {};
     pid_t pid = getpid();
     std::uint64_t started_ns = now_ns();
     std::atomic<std::uint64_t> flushing_ns = 0;
@@ -70,8 +70,8 @@ void check(int result, const char* doing) {
 // `_Fork` and `clone` run no handlers, and a child lacks the shared memory.
 bool is_traced_process() { return self != nullptr && self->pid == getpid(); }
 
-void flush(std::uint32_t how, std::chrono::milliseconds patience) {
-    const std::unique_lock lock(self->flush_mutex, patience);
+void flush(std::uint32_t how, std::chrono::milliseconds timeout) {
+    const std::unique_lock lock(self->flush_mutex, timeout);
     if (lock) self->api.flush(how);
 }
 
@@ -88,7 +88,7 @@ void choose_buffer_size() {
 }
 
 // Refusing a buffer can crash CUPTI before 12.9. It holds only those with work still queued.
-void give_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
+void give_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records) {
     *buffer = nullptr;
     *size = small_buffer_bytes;
     if (self != nullptr) {
@@ -102,7 +102,7 @@ void give_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_rec
     }
     if (*buffer == nullptr) *buffer = static_cast<std::uint8_t*>(std::malloc(*size));
     if (*buffer == nullptr) *size = 0;
-    *most_records = 0;
+    *max_records = 0;
 }
 
 void take_buffer(void* context, std::uint32_t stream, std::uint8_t* buffer, std::size_t size,
@@ -120,7 +120,7 @@ void take_buffer(void* context, std::uint32_t stream, std::uint8_t* buffer, std:
     if (self->api.dropped_records(context, stream, &dropped) == 0)
         self->out.shared().dropped += dropped;
     const std::lock_guard lock(self->buffers_mutex);
-    if (size == self->buffer_bytes && self->spare_buffers.size() < most_spare_buffers) {
+    if (size == self->buffer_bytes && self->spare_buffers.size() < max_spare_buffers) {
         self->spare_buffers.push_back(buffer);
     } else {
         std::free(buffer);
@@ -184,7 +184,7 @@ void at_exit() {
 }
 
 void watch_calls(void* subscriber) {
-    for (std::uint32_t id = 1; id < most_callback_ids; ++id) {
+    for (std::uint32_t id = 1; id < max_callback_ids; ++id) {
         const char* name = nullptr;
         if (self->api.callback_name(cupti::driver_api, id, &name) != 0 || name == nullptr) continue;
         self->calls[id] = kind_of_call(name);

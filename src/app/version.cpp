@@ -1,7 +1,0 @@
-#include "app/version.hpp"
-
-namespace gpumon {
-
-const char* version() { return GPU_MONITOR_VERSION; }
-
-}  // namespace gpumon

@@ -1,0 +1,88 @@
+#include "base/os/fd.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+namespace gpumon {
+
+unique_fd::unique_fd(int fd) : fd_(fd) {
+    if (fd < 0 || fd > STDERR_FILENO) return;
+    fd_ = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+}
+
+unique_fd::~unique_fd() {
+    const int saved = errno;
+    if (fd_ >= 0) close(fd_);
+    errno = saved;
+}
+
+unique_fd open_file(const std::string& path, int flags, unsigned mode) {
+    return unique_fd{open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode)};
+}
+
+std::pair<unique_fd, unique_fd> socket_pair() {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+        throw std::system_error(errno, std::generic_category(), "cannot make a socket pair");
+    }
+    return {unique_fd{ends[0]}, unique_fd{ends[1]}};
+}
+
+bool write_all(int fd, std::string_view bytes) {
+    while (!bytes.empty()) {
+        const ssize_t written = write(fd, bytes.data(), bytes.size());
+        if (written >= 0) {
+            bytes.remove_prefix(static_cast<std::size_t>(written));
+        } else if (errno == EAGAIN) {  // the job made a descriptor that we share non-blocking
+            pollfd room{fd, POLLOUT, 0};
+            poll(&room, 1, -1);
+        } else if (errno != EINTR) {
+            return false;
+        }
+    }
+    return true;
+}
+
+std::optional<std::string> read_file(const std::string& path) {
+    const unique_fd file = open_file(path, O_RDONLY);
+    if (!file) return std::nullopt;
+    std::string content;
+    std::array<char, 4096> block;
+    for (;;) {
+        const ssize_t got = read(file.get(), block.data(), block.size());
+        if (got == 0) return content;
+        if (got < 0 && errno != EINTR) return std::nullopt;
+        if (got > 0) content.append(block.data(), static_cast<std::size_t>(got));
+    }
+}
+
+std::vector<std::string> names_in(const std::string& folder, std::string_view prefix) {
+    std::vector<std::string> names;
+    DIR* listing = opendir(folder.c_str());
+    if (listing == nullptr) return names;
+    while (const dirent* entry = readdir(listing)) {
+        const std::string_view name = entry->d_name;
+        if (name.starts_with(prefix) && name != "." && name != "..") names.emplace_back(name);
+    }
+    closedir(listing);
+    std::sort(names.begin(), names.end());
+    return names;
+}
+
+void wait_for_input(std::span<pollfd> fds, std::optional<micros> timeout) {
+    const auto us = std::max<micros::rep>(timeout.value_or(micros{}).count(), 0);
+    const timespec limit{us / 1'000'000, us % 1'000'000 * 1000};
+    ppoll(fds.data(), fds.size(), timeout ? &limit : nullptr, nullptr);
+}
+
+std::string error_text(int error) { return std::generic_category().message(error); }
+
+}  // namespace gpumon

@@ -1,0 +1,35 @@
+#include "base/os/thread.hpp"
+
+#include <sys/eventfd.h>
+
+#include <array>
+#include <csignal>
+#include <memory>
+#include <system_error>
+
+namespace gpumon {
+
+std::thread start_quiet_thread(std::function<void()> body) {
+    sigset_t everything;
+    sigset_t before;
+    sigfillset(&everything);
+    pthread_sigmask(SIG_SETMASK, &everything, &before);
+    const std::unique_ptr<sigset_t, void (*)(sigset_t*)> restore(
+        &before, [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); });
+    return std::thread(std::move(body));
+}
+
+doorbell::doorbell() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+    if (!event_) throw std::system_error(errno, std::generic_category(), "cannot make an eventfd");
+}
+
+void doorbell::ring() const { eventfd_write(fd(), 1); }
+
+bool doorbell::wait(micros timeout) const {
+    std::array fds{input_on(fd())};
+    wait_for_input(fds, timeout);
+    eventfd_t rings = 0;
+    return fds[0].revents != 0 && eventfd_read(fd(), &rings) == 0;
+}
+
+}  // namespace gpumon

@@ -1,0 +1,51 @@
+// Threads that take no signals, and a way to wake them.
+#pragma once
+
+#include <functional>
+#include <future>
+#include <thread>
+
+#include "base/os/fd.hpp"
+
+namespace gpumon {
+
+// Inside someone else's program, a signal must never be delivered to a thread of ours.
+std::thread start_quiet_thread(std::function<void()> body);
+
+// For a call that may never return. What `body` holds is let go of before the future is ready.
+template <typename Body>
+auto run_detached(Body body) {
+    const auto promise = std::make_shared<std::promise<decltype(body())>>();
+    auto pending = promise->get_future();
+    start_quiet_thread([promise, held = std::optional(std::move(body))]() mutable {
+        try {
+            auto value = (*held)();
+            held.reset();
+            promise->set_value(std::move(value));
+        } catch (...) {
+            promise->set_exception(std::current_exception());
+        }
+    }).detach();
+    return pending;
+}
+
+template <typename Value>
+bool is_ready(const std::future<Value>& pending) {
+    return pending.wait_for(micros{}) == std::future_status::ready;
+}
+
+// Unlike a condition variable on old C libraries, its waits ignore steps of the wall clock.
+class doorbell {
+public:
+    doorbell();
+
+    void ring() const;
+    // Returns true when rung, at once if it was rung earlier, or false after `timeout`.
+    bool wait(micros timeout) const;
+    int fd() const { return event_.get(); }
+
+private:
+    unique_fd event_;
+};
+
+}  // namespace gpumon

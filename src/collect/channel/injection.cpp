@@ -1,0 +1,85 @@
+#include "collect/channel/injection.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
+#include "collect/providers/cupti_search.hpp"
+#include "inject/settings.hpp"
+
+namespace gpumon {
+namespace {
+
+constexpr const char* regions_library = "libgpu_monitor_regions.so";
+constexpr const char* trace_library = "libgpu_monitor_trace.so";
+
+injection missing_library(const char* flag, const char* name) {
+    return {{},
+            {formatted("{} needs {}, which is not beside this program or under its prefix; install "
+                       "gpu_monitor whole",
+                       flag, name)}};
+}
+
+// Newer Kokkos aborts unless its two variables agree, so it is all of `names` or none.
+void claim(injection& plan, const char* what, std::initializer_list<const char*> names,
+           const std::string& library, const environment& variables) {
+    for (const char* name : names) {
+        const std::string value = variables.get(name).value_or("");
+        if (value.empty() || value.ends_with(library.substr(library.rfind('/')))) continue;
+        plan.warnings.push_back(formatted(
+            "{} are not recorded: {} is set for another tool, and is left alone", what, name));
+        return;
+    }
+    for (const char* name : names) plan.variables.emplace_back(name, library);
+}
+
+}  // namespace
+
+std::optional<std::string> find_own_library(const std::string& name) {
+    std::array<char, PATH_MAX> path{};
+    std::string folder = own_program();
+    if (folder.empty()) return std::nullopt;
+    folder.erase(folder.rfind('/') + 1);
+    for (const char* relative : {"", GPU_MONITOR_LIBRARIES_FROM_PROGRAM "/"}) {
+        if (realpath((folder + relative + name).c_str(), path.data()) != nullptr)
+            return path.data();
+    }
+    return std::nullopt;
+}
+
+injection plan_region_injection(region_source source, const environment& variables,
+                                const std::vector<std::string>& command) {
+    injection plan;
+    if (source == region_source::own_calls) return plan;
+    const auto library = find_own_library(regions_library);
+    if (!library) return missing_library("--regions", regions_library);
+    claim(plan, "NVTX ranges", {"NVTX_INJECTION64_PATH"}, *library, variables);
+    if (std::any_of(command.begin(), command.end(), [](const std::string& word) {
+            return word.find("--kokkos-tools-lib") != std::string::npos;
+        })) {
+        plan.warnings.emplace_back(
+            "Kokkos regions are not recorded: the command names another tool");
+    } else {
+        claim(plan, "Kokkos regions", {"KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"}, *library,
+              variables);
+    }
+    plan.variables.emplace_back(fence_variable, source == region_source::fenced ? "1" : "0");
+    return plan;
+}
+
+injection plan_trace_injection(const environment& variables, const std::string& folder) {
+    const auto library = find_own_library(trace_library);
+    if (!library) return missing_library("--trace", trace_library);
+    injection plan;
+    claim(plan, "--trace's kernels", {"CUDA_INJECTION64_PATH"}, *library, variables);
+    if (plan.variables.empty()) return plan;
+    plan.variables.emplace_back(trace_folder_variable, folder);
+    plan.variables.emplace_back(cupti_candidates_variable, join(cupti_candidates(variables), ":"));
+    return plan;
+}
+
+}  // namespace gpumon

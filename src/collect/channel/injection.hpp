@@ -1,0 +1,29 @@
+// Decides which of our libraries a job is asked to load, and through which variables.
+#pragma once
+
+#include "base/os/environment.hpp"
+#include "base/text/json.hpp"
+
+namespace gpumon {
+
+enum class region_source : std::uint8_t {
+    own_calls,    // only what the job sends through our API
+    annotations,  // also NVTX and Kokkos
+    fenced,       // and Kokkos fences at their edges
+};
+
+struct injection {
+    named<std::string> variables;
+    std::vector<std::string> warnings;  // why something is left out
+};
+
+// Beside the program in a build tree, and under its prefix once installed.
+std::optional<std::string> find_own_library(const std::string& name);
+
+// Another tool's setting is left alone.
+injection plan_region_injection(region_source source, const environment& variables,
+                                const std::vector<std::string>& command);
+// `folder` is where the traced processes will report.
+injection plan_trace_injection(const environment& variables, const std::string& folder);
+
+}  // namespace gpumon

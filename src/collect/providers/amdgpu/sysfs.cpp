@@ -1,0 +1,151 @@
+#include "collect/providers/amdgpu/sysfs.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <map>
+
+#include "base/os/fd.hpp"
+#include "base/text/escape.hpp"
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
+
+namespace gpumon::amdgpu {
+namespace {
+
+// In a file of lines such as "KEY=value" or "key value".
+std::optional<std::string> value_in(const std::string& text, const std::string& key) {
+    for (const auto line : split(text, '\n')) {
+        if (line.starts_with(key)) return std::string(trim(line.substr(key.size())));
+    }
+    return std::nullopt;
+}
+
+std::string address_of(const std::string& folder) {
+    if (auto named = value_in(read_file(folder + "/uevent").value_or(""), "PCI_SLOT_NAME="))
+        return *named;
+    std::array<char, PATH_MAX> target{};
+    const std::string path =
+        realpath(folder.c_str(), target.data()) != nullptr ? target.data() : "";
+    return path.find(':') != std::string::npos ? path.substr(path.rfind('/') + 1) : "";
+}
+
+std::optional<card> card_at(const std::string& folder) {
+    const auto monitors = names_in(folder + "/hwmon", "hwmon");
+    card found{{}, folder, folder + "/hwmon/" + (monitors.empty() ? "" : monitors[0])};
+    if (read_line(found.hwmon + "/name") != "amdgpu" &&
+        !(read_line(folder + "/vendor") == "0x1002" && read_line(folder + "/mem_info_vram_total")))
+        return std::nullopt;
+    device& facts = found.facts;
+    facts.vendor = amd;
+    const std::string product = read_line(folder + "/product_name").value_or("");
+    facts.name = for_terminal(
+        !product.empty()
+            ? product
+            : "AMD GPU " + read_line(folder + "/device").value_or("of an unknown kind"));
+    if (const auto id = read_line(folder + "/unique_id");
+        id && id->find_first_not_of('0') != std::string::npos)
+        facts.uuid = "GPU-" + for_terminal(*id);
+    if (const std::string address = address_of(folder); !address.empty())
+        facts.pci_address = for_terminal(address);
+    if (const auto cap_uw = read_number(found.hwmon + "/power1_cap"); cap_uw > 0)
+        facts.power_limit_w = *cap_uw / 1e6;
+    // A card can have both files and answer only one.
+    found.power_file = found.hwmon + (read_number(found.hwmon + "/power1_input") > 0 ||
+                                              !read_file(found.hwmon + "/power1_average")
+                                          ? "/power1_input"
+                                          : "/power1_average");
+    facts.is_integrated =
+        read_line(found.hwmon + "/in1_label") == "vddnb";  // the northbridge's voltage
+    return found;
+}
+
+// A node that a cgroup keeps from us cannot be read, and ROCm does not count it either.
+void match_topology(const std::string& root, std::vector<card>& cards) {
+    const std::string nodes = root + "/sys/class/kfd/kfd/topology/nodes/";
+    int ordinal = 0;
+    const std::size_t count = names_in(nodes, "").size();
+    for (std::size_t node = 0; node < count; ++node) {
+        const std::string text = read_file(formatted("{}{}/properties", nodes, node)).value_or("");
+        const auto number = [&](const char* key) {
+            return parse_number<long>(value_in(text, key).value_or("")).value_or(0);
+        };
+        const auto id = read_number(formatted("{}{}/gpu_id", nodes, node));
+        if (text.empty() || !(id > 0 && id < 1e15)) continue;
+        const long place = number("location_id ");
+        const std::string address = formatted("{:04x}:{:02x}:{:02x}.{}", number("domain "),
+                                              place >> 8, place >> 3 & 31, place & 7);
+        const std::string render = formatted("renderD{}", number("drm_render_minor "));
+        for (card& each : cards) {
+            if (each.kfd_id || (each.facts.pci_address != address &&
+                                names_in(each.folder + "/drm", render).empty()))
+                continue;
+            each.kfd_id = static_cast<long>(*id);
+            each.facts.rocm_ordinal = ordinal;
+            each.facts.is_integrated = each.facts.is_integrated || number("cpu_cores_count ") > 0;
+            break;
+        }
+        ++ordinal;
+    }
+}
+
+// The first die of an MI250 reports both dies' power, and the second none.
+void pair_dies(std::vector<card>& cards) {
+    for (std::size_t i = 1; i < cards.size(); ++i) {
+        card& first = cards[i - 1];
+        card& second = cards[i];
+        const auto model = read_line(second.folder + "/device");
+        const auto own_uw = read_number(second.power_file);
+        const bool reports_none =
+            model == "0x7408" || model == "0x740c" ? !(own_uw > 0) : !model && own_uw == 0;
+        if (!reports_none || first.facts.power_source ||
+            model != read_line(first.folder + "/device") || !(read_number(first.power_file) > 0))
+            continue;
+        if (second.facts.uuid && second.facts.uuid == first.facts.uuid) *second.facts.uuid += "-1";
+        second.power_file = first.power_file;
+        second.facts.power_source = first.facts.identity();
+        first.facts.power_remark = second.facts.power_remark =
+            "its power is shared: one sensor covers both dies of the card, and is counted once";
+    }
+}
+
+}  // namespace
+
+std::optional<std::string> read_line(const std::string& path) {
+    const auto text = read_file(path);
+    return text ? std::optional(std::string(trim(split(*text, '\n')[0]))) : std::nullopt;
+}
+
+std::optional<double> read_number(const std::string& path) {
+    const auto line = read_line(path);
+    if (line) errno = EBADMSG;
+    return line ? parse_number<double>(*line) : std::nullopt;
+}
+
+std::vector<card> find_cards(const std::string& root, int first_index) {
+    const std::string drm = root + "/sys/class/drm/";
+    std::map<std::pair<std::string, int>, card> by_address;
+    for (const std::string& name : names_in(drm, "card")) {
+        const auto number = parse_number<int>(name.substr(4));  // not card0-DP-1, which is a socket
+        if (auto found = number ? card_at(drm + name + "/device") : std::nullopt)
+            by_address.try_emplace({found->facts.pci_address.value_or(""), *number}, *found);
+    }
+    std::vector<card> cards;
+    cards.reserve(by_address.size());
+    for (auto& [address, each] : by_address) cards.push_back(std::move(each));
+    if (cards.empty()) return cards;
+    pair_dies(cards);
+    match_topology(root, cards);
+    std::stable_sort(cards.begin(), cards.end(), [](const card& a, const card& b) {
+        return a.facts.rocm_ordinal.value_or(INT_MAX) < b.facts.rocm_ordinal.value_or(INT_MAX);
+    });
+    for (card& each : cards) {
+        each.facts.index = first_index++;
+        each.facts.driver = for_terminal(
+            "amdgpu " + read_line(root + "/sys/module/amdgpu/version").value_or("of the kernel"));
+        if (each.facts.is_integrated) each.facts.power_remark = "its power includes its CPU's";
+    }
+    return cards;
+}
+
+}  // namespace gpumon::amdgpu

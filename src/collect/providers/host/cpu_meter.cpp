@@ -1,0 +1,31 @@
+#include "collect/providers/host/cpu_meter.hpp"
+
+#include <algorithm>
+
+namespace gpumon {
+
+std::optional<micros> cpu_meter::advance(const std::vector<process_stat>& processes) {
+    ++look_;
+    micros own{};
+    micros reaped{};
+    for (const auto& process : processes) {
+        usage& before = known_[process.pid];
+        own += std::max(process.cpu - before.own, micros{});
+        reaped += std::max(process.reaped_cpu - before.reaped, micros{});
+        before = {process.cpu, process.reaped_cpu, look_};
+    }
+    micros gone{};
+    std::erase_if(known_, [&](const auto& entry) {
+        if (entry.second.look == look_) return false;
+        gone += entry.second.own + entry.second.reaped;
+        return true;
+    });
+    // A parent may be read just before it waits, so the debt is kept for one more look. No longer:
+    // time that went to init, or to a parent that ignores SIGCHLD, never shows.
+    const micros unseen = reaped - counted_before_ - gone;
+    counted_before_ = std::clamp(-unseen, micros{}, gone);
+    if (look_ == 1) return std::nullopt;
+    return own + std::max(unseen, micros{});
+}
+
+}  // namespace gpumon

@@ -1,0 +1,52 @@
+// One NVIDIA card, and the families of queries that read it.
+#pragma once
+
+#include <memory>
+
+#include "collect/providers/nvml/library.hpp"
+#include "collect/providers/process_queries.hpp"
+
+namespace gpumon::nvml {
+
+struct card {
+    std::shared_ptr<const library> api;
+    device_handle handle = nullptr;
+    int index = 0;
+    // Of a MIG slice, whose handle the above then is.
+    device_handle parent = nullptr;
+    std::optional<unsigned> instance = {};
+
+    // The status is the field's own if the call as a whole succeeded.
+    status read_field(unsigned id, unsigned scope, double& value) const;
+};
+
+// facts.cpp
+device identify(const card& gpu);
+card_health health_of(const card& gpu);
+std::vector<std::pair<card, device>> find_slices(const card& gpu, const device& facts);
+std::optional<double> dram_bytes_per_s_per_mhz(const card& gpu);
+
+// sensors.cpp: the readings that take microseconds.
+std::vector<query> sensor_queries(const card& gpu, const source_settings& settings);
+
+// energy.cpp
+query power_buffer_query(const card& gpu);
+query energy_counter_query(const card& gpu, const source_settings& settings);
+
+// gpm.cpp: SM, pipe, DRAM and link activity on Hopper and later.
+query gpm_query(const card& gpu, const source_settings& settings);
+// Why it has none, if so.
+std::optional<std::string> lack_of_gpm(const card& gpu);
+metric_set gpm_only_metrics();
+
+// traffic.cpp: link traffic without GPM.
+query pcie_query(const card& gpu, const source_settings& settings);
+query nvlink_query(const card& gpu, const source_settings& settings);
+
+// process_list.cpp
+process_lister lister_for(const card& gpu);
+
+// xid.cpp
+query xid_query(const card& gpu, const source_settings& settings);
+
+}  // namespace gpumon::nvml

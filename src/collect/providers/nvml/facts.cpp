@@ -1,0 +1,159 @@
+// The facts about a card that are read once.
+#include <algorithm>
+
+#include "base/text/escape.hpp"
+#include "collect/providers/nvml/card.hpp"
+
+namespace gpumon::nvml {
+namespace {
+
+std::optional<std::string> checked_text(std::span<const char> buffer) {
+    const std::string text(buffer.begin(), std::find(buffer.begin(), buffer.end(), '\0'));
+    if (text.empty()) return std::nullopt;
+    return for_terminal(text);
+}
+
+template <typename Function, typename... Args>
+std::optional<std::string> read_text(const Function& call, Args... arguments) {
+    constexpr unsigned official_size = 96;
+    std::array<char, 256> buffer{};
+    if (call(arguments..., buffer.data(), official_size) != success) return std::nullopt;
+    return checked_text(buffer);
+}
+
+// A count above zero and at most `most`.
+template <typename Function, typename... Args>
+std::optional<double> read_count(unsigned most, const Function& call, Args... arguments) {
+    unsigned value = 0;
+    if (call(arguments..., &value) != success || value == 0 || value > most) return std::nullopt;
+    return value;
+}
+
+// A slice is named like "NVIDIA A100-SXM4-40GB MIG 1g.5gb", or "MIG 1c.3g.20gb" if it shares its
+// instance.
+std::optional<std::string> profile_in(const std::string& name) {
+    const auto mark = name.rfind("MIG ");
+    if (mark == std::string::npos) return std::nullopt;
+    const std::string profile = name.substr(mark + 4);
+    return profile.find("c.") == 1 ? profile.substr(3) : profile;
+}
+
+// NVML counts CUDA cores, not SMs.
+std::optional<int> sm_count(const card& gpu) {
+    int major = 0;
+    int minor = 0;
+    const auto cores = read_count(1'000'000, gpu.api->cores, gpu.handle);
+    if (!cores || gpu.api->compute_capability(gpu.handle, &major, &minor) != success) return {};
+    if (major < 5 || major > 12) return std::nullopt;
+    const int per_sm = major == 7 || (minor == 0 && (major == 6 || major == 8)) ? 64 : 128;
+    const int whole = static_cast<int>(*cores);
+    return whole % per_sm == 0 ? std::optional(whole / per_sm) : std::nullopt;
+}
+
+std::optional<double> peak_pcie_bytes_per_s(const card& gpu) {
+    constexpr std::array per_lane = {0.25e9, 0.5e9, 0.985e9, 1.969e9, 3.938e9, 7.563e9};
+    const auto generation = read_count(per_lane.size(), gpu.api->pcie_generation, gpu.handle);
+    const auto lanes = read_count(32, gpu.api->pcie_width, gpu.handle);
+    if (!generation || !lanes) return std::nullopt;
+    return per_lane.at(static_cast<std::size_t>(*generation) - 1) * *lanes;
+}
+
+// A module draws its GPU's power and its CPU's, tens of watts more.
+bool is_part_of_module(const card& gpu) {
+    double gpu_mw = 0;
+    double module_mw = 0;
+    return gpu.read_field(field_power_instant, power_scope_module, module_mw) == success &&
+           gpu.read_field(field_power_instant, 0, gpu_mw) == success && module_mw > gpu_mw + 10'000;
+}
+
+void add_capabilities(const card& gpu, device& facts) {
+    facts.sm_count = sm_count(gpu);
+    facts.max_sm_clock_mhz = read_count(10'000, gpu.api->max_clock, gpu.handle, clock_sm);
+    if (const auto limit_mw = read_count(5'000'000, gpu.api->power_limit, gpu.handle)) {
+        facts.power_limit_w = *limit_mw / 1000;
+    }
+    const auto memory_mhz = read_count(50'000, gpu.api->max_clock, gpu.handle, clock_memory);
+    const auto per_mhz = dram_bytes_per_s_per_mhz(gpu);
+    if (memory_mhz && per_mhz) facts.peak_dram_bytes_per_s = *memory_mhz * *per_mhz;
+    facts.peak_pcie_bytes_per_s = peak_pcie_bytes_per_s(gpu);
+    if (is_part_of_module(gpu)) facts.energy_counter_scope = "module";
+}
+
+}  // namespace
+
+status card::read_field(unsigned id, unsigned scope, double& value) const {
+    field_value field{};
+    field.id = id;
+    field.scope = scope;
+    field.result = not_supported;
+    const status code = api->field_values(handle, 1, &field);
+    value = to_double(field.type, field.value);
+    if (code != success) return code;
+    return field.result == invalid_argument ? not_supported : field.result;  // an unknown id
+}
+
+device identify(const card& gpu) {
+    device facts;
+    facts.index = gpu.index;
+    facts.uuid = read_text(gpu.api->uuid, gpu.handle);
+    facts.name = read_text(gpu.api->name, gpu.handle);
+    facts.driver = read_text(gpu.api->driver_version);
+    pci_info pci{};
+    if (gpu.api->pci(gpu.handle, &pci) == success) facts.pci_address = checked_text(pci.bus_id);
+    unsigned mode = 0;
+    unsigned pending = 0;
+    facts.is_divided = gpu.api->mig_mode(gpu.handle, &mode, &pending) == success && mode == 1;
+    if (facts.is_divided)
+        facts.power_remark =
+            "power and temperature are the whole card's, which all its MIG slices share";
+    add_capabilities(gpu, facts);
+    return facts;
+}
+
+std::vector<std::pair<card, device>> find_slices(const card& gpu, const device& facts) {
+    std::vector<std::pair<card, device>> slices;
+    const double slots =
+        facts.is_divided ? read_count(64, gpu.api->mig_slots, gpu.handle).value_or(0) : 0;
+    for (unsigned slot = 0; slot < slots; ++slot) {
+        card slice{gpu.api, nullptr, gpu.index, gpu.handle};
+        if (gpu.api->mig_handle(gpu.handle, slot, &slice.handle) != success)
+            continue;  // an empty slot
+        device found{.index = gpu.index,
+                     .mig = static_cast<int>(slot),
+                     .uuid = read_text(gpu.api->uuid, slice.handle),
+                     .name = read_text(gpu.api->name, slice.handle),
+                     .pci_address = facts.pci_address,
+                     .driver = facts.driver};
+        if (!found.uuid) continue;
+        if (unsigned id = 0; gpu.api->instance_id(slice.handle, &id) == success && id < 1024) {
+            slice.instance = id;
+            found.mig_instance = static_cast<int>(id);
+        }
+        if (attributes size{};
+            gpu.api->slice_attributes(slice.handle, &size) == success && size.sm_count - 1 < 1024)
+            found.sm_count = static_cast<int>(size.sm_count);
+        found.mig_profile = profile_in(found.name.value_or(""));
+        found.power_source = facts.identity();
+        slices.emplace_back(slice, found);
+    }
+    return slices;
+}
+
+card_health health_of(const card& gpu) {
+    card_health found{gpu.index, read_count(32, gpu.api->pcie_width_now, gpu.handle),
+                      read_count(32, gpu.api->pcie_width, gpu.handle)};
+    unsigned long long errors = 0;
+    if (gpu.api->ecc_errors(gpu.handle, ecc_uncorrected, ecc_since_loaded, &errors) == success &&
+        errors < UINT32_MAX)
+        found.ecc_errors = errors;
+    found.users = user_names(lister_for(gpu));
+    return found;
+}
+
+std::optional<double> dram_bytes_per_s_per_mhz(const card& gpu) {
+    const auto bits = read_count(65536, gpu.api->bus_width, gpu.handle);
+    if (!bits) return std::nullopt;
+    return 2 * 1e6 * *bits / 8;  // two transfers a cycle
+}
+
+}  // namespace gpumon::nvml

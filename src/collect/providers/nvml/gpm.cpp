@@ -1,0 +1,197 @@
+// GPU Performance Monitoring: each metric is a mean between two samples of hardware counters.
+#include <algorithm>
+
+#include "collect/providers/nvml/card.hpp"
+
+namespace gpumon::nvml {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The counters refresh every 100 ms, and two samples from one refresh give success and zeros.
+constexpr micros min_gap = 110ms;
+
+struct gpm_item {
+    unsigned gpm_id;
+    metric id;
+    double scale;
+};
+
+constexpr double per_cent = 0.01;
+constexpr double mib = 1024.0 * 1024.0;
+
+constexpr std::array<gpm_item, 11> cheap_items = {{
+    {gpm_sm, metric::sm_active, per_cent},
+    {gpm_occupancy, metric::sm_occupancy, per_cent},
+    {gpm_tensor, metric::tensor_active, per_cent},
+    {gpm_dram, metric::dram_active, per_cent},
+    {gpm_fp64, metric::fp64_active, per_cent},
+    {gpm_fp32, metric::fp32_active, per_cent},
+    {gpm_fp16, metric::fp16_active, per_cent},
+    {gpm_pcie_tx, metric::pcie_tx, mib},
+    {gpm_pcie_rx, metric::pcie_rx, mib},
+    {gpm_nvlink_rx, metric::nvlink_rx, mib},
+    {gpm_nvlink_tx, metric::nvlink_tx, mib},
+}};
+// This one takes 1 to 2 ms to work out, against a microsecond for each of the others.
+constexpr std::array<gpm_item, 1> costly_items = {
+    {{gpm_graphics, metric::gr_engine_active, per_cent}}};
+
+class gpm_reader {
+public:
+    gpm_reader(card gpu, bool wants_costly)
+        : gpu_(std::move(gpu)),
+          wants_costly_(wants_costly),
+          dram_per_mhz_(gpu_.instance ? std::nullopt : dram_bytes_per_s_per_mhz(gpu_)) {}
+    gpm_reader(const gpm_reader&) = delete;
+    gpm_reader& operator=(const gpm_reader&) = delete;
+    ~gpm_reader() {
+        for (const gpm_sample buffer : buffers_) {
+            if (buffer != nullptr) gpu_.api->gpm_sample_free(buffer);
+        }
+    }
+
+    // Two samples in a row give no true values, but do give each metric's status.
+    void try_out(answer& out) {
+        previous_ = take(out);
+        const gpm_sample newer = previous_ != nullptr ? take(out) : nullptr;
+        if (newer != nullptr && evaluate(cheap_items, previous_, newer, out) && wants_costly_) {
+            evaluate(costly_items, previous_, newer, out);
+        }
+        add_bandwidth(out);
+        previous_ = nullptr;
+    }
+
+    void read(answer& out) {
+        const gpm_sample newer = take(out);
+        if (newer == nullptr || previous_ == nullptr) {
+            restart(newer, out);
+            return;
+        }
+        if (!evaluate(cheap_items, previous_, newer, out)) {
+            restart(newer, out);
+            return;
+        }
+        // A late refresh can still leave both samples in one. A working card is never quite
+        // silent, so sudden zeros are believed only when a longer span confirms them.
+        const bool silent = std::all_of(out.values.begin(), out.values.end(),
+                                        [](const auto& value) { return value.second == 0; });
+        if (!std::exchange(was_silent_, silent) && silent) {
+            out.values.clear();
+            return;
+        }
+        previous_ = newer;
+        add_bandwidth(out);
+
+        const micros costly_period = about(metric::gr_engine_active).period;
+        if (wants_costly_ && out.asked.monotonic - costly_base_at_ > costly_period - min_gap / 2) {
+            evaluate(costly_items, std::exchange(costly_base_, newer), newer, out);
+            costly_base_at_ = out.asked.monotonic;
+        }
+    }
+
+private:
+    // After a failure, so that no mean reaches back across it.
+    void restart(gpm_sample from, const answer& out) {
+        previous_ = costly_base_ = from;
+        costly_base_at_ = out.asked.monotonic;
+    }
+
+    gpm_sample take(answer& out) {
+        gpm_sample& spare = *std::find_if(buffers_.begin(), buffers_.end(), [&](gpm_sample buffer) {
+            return buffer == nullptr || (buffer != previous_ && buffer != costly_base_);
+        });
+        if (spare == nullptr && !succeeded(gpu_.api->gpm_sample_alloc(&spare), out)) return nullptr;
+        const status code = gpu_.instance
+                                ? gpu_.api->gpm_slice_sample_get(gpu_.parent, *gpu_.instance, spare)
+                                : gpu_.api->gpm_sample_get(gpu_.handle, spare);
+        return succeeded(code, out) ? spare : nullptr;
+    }
+
+    bool evaluate(std::span<const gpm_item> items, gpm_sample older, gpm_sample newer,
+                  answer& out) {
+        request_.version = gpm_version;
+        request_.count = static_cast<unsigned>(items.size());
+        request_.older = older;
+        request_.newer = newer;
+        for (std::size_t i = 0; i < items.size(); ++i) {
+            request_.metrics.at(i) = {items[i].gpm_id, not_supported, 0, {}};
+        }
+        if (!succeeded(gpu_.api->gpm_metrics_get(&request_), out)) return false;
+        for (std::size_t i = 0; i < items.size(); ++i) {
+            const gpm_metric& item = request_.metrics.at(i);
+            if (item.result == success) {
+                out.put(items[i].id, item.value * items[i].scale);
+            } else {
+                out.missing.emplace_back(items[i].id, failure_of(item.result));
+            }
+        }
+        return true;
+    }
+
+    void add_bandwidth(answer& out) const {
+        const auto is_dram = [](const auto& entry) { return entry.first == metric::dram_active; };
+        const auto lacking = std::find_if(out.missing.begin(), out.missing.end(), is_dram);
+        const auto active = std::find_if(out.values.begin(), out.values.end(), is_dram);
+        unsigned mhz = 0;
+        const status code =
+            dram_per_mhz_ ? gpu_.api->clock(gpu_.handle, clock_memory, &mhz) : not_supported;
+        if (lacking != out.missing.end()) {
+            out.missing.emplace_back(metric::dram_bandwidth, failure(lacking->second));
+        } else if (code != success) {
+            out.missing.emplace_back(metric::dram_bandwidth, failure_of(code));
+        } else if (active != out.values.end()) {
+            const bool sound = about(metric::dram_active).checked(active->second) && mhz > 0 &&
+                               about(metric::memory_clock).checked(mhz);
+            out.put(metric::dram_bandwidth, sound ? active->second * mhz * *dram_per_mhz_ : NAN);
+        }
+    }
+
+    card gpu_;
+    bool wants_costly_;
+    std::optional<double> dram_per_mhz_;
+    std::array<gpm_sample, 3> buffers_{};
+    gpm_sample previous_ = nullptr;
+    gpm_sample costly_base_ = nullptr;
+    micros costly_base_at_{};
+    bool was_silent_ = false;
+    gpm_request request_{};
+};
+
+}  // namespace
+
+std::optional<std::string> lack_of_gpm(const card& gpu) {
+    if (gpu.parent != nullptr && !gpu.instance)
+        return "the driver does not name this slice's instance";
+    gpm_support support{gpm_version, 0};
+    const status code =
+        gpu.api->gpm_sample_get && gpu.api->gpm_metrics_get
+            ? gpu.api->gpm_query_support(gpu.instance ? gpu.parent : gpu.handle, &support)
+            : function_not_found;
+    if (code == success && support.supported != 0) return std::nullopt;
+    return code == success || code == not_supported
+               ? "not supported by this card, as by none before Hopper"
+               : failure_of(code).reason;
+}
+
+metric_set gpm_only_metrics() {
+    return {metric::gr_engine_active, metric::sm_active,   metric::sm_occupancy,
+            metric::tensor_active,    metric::fp64_active, metric::fp32_active,
+            metric::fp16_active,      metric::dram_active, metric::dram_bandwidth};
+}
+
+query gpm_query(const card& gpu, const source_settings& settings) {
+    metric_set metrics = gpm_only_metrics();
+    for (const auto& item : cheap_items) metrics.add(item.id);
+    metrics = metrics & settings.choice.metrics;
+    const auto reader = std::make_shared<gpm_reader>(gpu, metrics.has(metric::gr_engine_active));
+    return {.name = "GPM",
+            .metrics = metrics,
+            .lane = lane::background,
+            .period = std::max(settings.interval, min_gap),
+            .read = [reader](answer& out) { reader->read(out); },
+            .try_out = [reader](answer& out) { reader->try_out(out); },
+            .min_gap = min_gap};
+}
+
+}  // namespace gpumon::nvml

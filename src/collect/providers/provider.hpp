@@ -1,0 +1,44 @@
+// A vendor's GPUs: finds them, and makes the queries that read them.
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+#include <vector>
+
+#include "base/os/process_tree.hpp"
+#include "collect/providers/query.hpp"
+#include "model/device.hpp"
+#include "model/health.hpp"
+
+namespace gpumon {
+
+struct source_settings {
+    micros interval{};  // between rows
+    metric_choice choice;
+    std::shared_ptr<process_tree> job;
+    // There is no job, but someone watches the machine: list every process, and keep the energy
+    // fresh.
+    bool is_watched = false;
+};
+
+// The vendor's driver is not on this machine, which is no fault if another's is.
+struct no_driver_error : std::runtime_error {
+    using runtime_error::runtime_error;
+};
+
+class gpu_provider {
+public:
+    virtual ~gpu_provider() = default;
+
+    // Every GPU that we may use, broken ones included.
+    virtual const std::vector<device>& devices() const = 0;
+    // One of a device's `mig_uuids`.
+    virtual device slice(const std::string& uuid) const { throw std::out_of_range(uuid); }
+    virtual card_health health(const device& gpu) const = 0;
+    // The queries that record `gpu`, which has no fault.
+    virtual std::vector<query> open(const device& gpu, const source_settings& settings) = 0;
+    // A query that tells when the job turns up on `gpu`, which is not being recorded.
+    virtual query watch(const device& gpu, const source_settings& settings) = 0;
+};
+
+}  // namespace gpumon

@@ -1,0 +1,319 @@
+#include "collect/sampler/sampler.hpp"
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+
+#include "base/os/thread.hpp"
+#include "base/text/format.hpp"
+#include "collect/sampler/cadence.hpp"
+#include "collect/sampler/latest_readings.hpp"
+
+namespace gpumon {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A healthy driver can hold a call for a second while a job makes or drops its context, so a call
+// is moved out of the way long before it is called stuck.
+constexpr micros stuck_after = 2s;
+constexpr micros finish_timeout = 500ms;
+constexpr int quick_runs_to_rejoin = 30;
+
+struct lane_limits {
+    micros lead;      // how long before a row its queries run
+    micros quick;     // a run this short is normal
+    micros holds_up;  // a run this long holds the lane up
+};
+
+lane_limits limits_of(lane which) {
+    switch (which) {
+        case lane::tick: return {5ms, 2ms, 150ms};
+        case lane::background: return {20ms, 20ms, 150ms};
+        case lane::own: return {30ms, 0ms, 2s};  // never quick, so it never joins the others
+        case lane::blocking: break;
+    }
+    return {60ms, 100ms, 500ms};
+}
+
+}  // namespace
+
+struct scheduled_query {
+    std::shared_ptr<task> what;
+    cadence when;
+    int quick_runs = 0;
+    bool told_stuck = false;
+    bool told_slow = false;
+};
+using duty_list = std::vector<std::shared_ptr<scheduled_query>>;
+
+struct worker {
+    std::optional<lane> serves;  // none: it has one duty, which is kept apart from its lane
+    duty_list duties;
+    std::shared_ptr<scheduled_query> running;
+    micros running_since{};
+    bool done = false;
+    doorbell bell;
+    std::thread thread;
+
+    bool takes_rows() const { return serves == lane::tick; }
+};
+
+// Shared with the threads, which may outlive the sampler. One mutex guards all of it, and is never
+// held during a query.
+class sampler::worker_pool : public std::enable_shared_from_this<worker_pool> {
+public:
+    worker_pool(micros origin, micros interval)
+        : origin_(origin), interval_(interval), board_(origin, interval) {}
+
+    void add(const task_list& tasks) {
+        const std::lock_guard lock(mutex_);
+        worker_for(lane::tick);
+        for (const auto& next : tasks) {
+            const query& what = next->query;
+            assign(std::make_shared<scheduled_query>(
+                scheduled_query{next, {what.period, what.min_gap, what.first_period}}));
+        }
+    }
+
+    int alarm_fd() const { return alarm_.fd(); }
+
+    batch drain() {
+        const std::lock_guard lock(mutex_);
+        if (std::exchange(alarm_rung_, false)) alarm_.wait(micros{});
+        const micros now = elapsed();
+        for (auto each = workers_.begin(); each != workers_.end();) {
+            if ((*each)->done) {
+                (*each)->thread.join();
+                each = workers_.erase(each);
+            } else {
+                watch(**each++, now);
+            }
+        }
+        return board_.drain(row_under_way_.value_or(now));
+    }
+
+    batch finish(micros linger) {
+        std::unique_lock lock(mutex_);
+        if (final_reads_at_) return {};
+        const micros stopped = elapsed();
+        final_reads_at_ = stopped + linger;
+        const micros deadline = *final_reads_at_ + finish_timeout;
+        const auto worth_waiting_for = [](const auto& each) {
+            return !each->done && !(each->running && each->running->told_stuck);
+        };
+        for (const auto& each : workers_) each->bell.ring();
+        while (std::any_of(workers_.begin(), workers_.end(), worth_waiting_for) &&
+               elapsed() < deadline) {
+            lock.unlock();
+            worker_done_.wait(deadline - elapsed());
+            lock.lock();
+        }
+        for (const auto& each : workers_) {
+            if (each->running) tell_stuck(*each->running, each->running_since);
+            each->done ? each->thread.join() : each->thread.detach();
+        }
+        workers_.clear();
+        board_.close(stopped);
+        return board_.drain(elapsed());
+    }
+
+private:
+    using held_lock = std::unique_lock<std::mutex>;
+
+    micros elapsed() const { return monotonic_now() - origin_; }
+
+    worker& spawn_worker(std::optional<lane> serves) {
+        const auto hired = std::make_shared<worker>();
+        hired->serves = serves;
+        hired->thread =
+            start_quiet_thread([self = shared_from_this(), hired] { self->work(*hired); });
+        return *workers_.emplace_back(hired);
+    }
+
+    worker& worker_for(lane which) {
+        const auto found = std::find_if(workers_.begin(), workers_.end(),
+                                        [&](const auto& each) { return each->serves == which; });
+        return found != workers_.end() ? **found : spawn_worker(which);
+    }
+
+    void assign(const std::shared_ptr<scheduled_query>& next) {
+        if (next->what->query.lane == lane::own) return set_apart(next);
+        worker& home = worker_for(next->what->query.lane);
+        home.duties.push_back(next);
+        home.bell.ring();
+    }
+
+    void set_apart(const std::shared_ptr<scheduled_query>& slow) {
+        slow->quick_runs = 0;
+        spawn_worker(std::nullopt).duties = {slow};
+    }
+
+    void watch(worker& each, micros now) {
+        if (!each.running) return;
+        if (now - each.running_since > stuck_after) tell_stuck(*each.running, each.running_since);
+        if (!each.serves || now - each.running_since < limits_of(*each.serves).holds_up) return;
+        // Whatever stopped this call may stop its neighbours, and finding that out one by one would
+        // take a pause each. The thread keeps the call that it is in.
+        const bool took_rows = each.takes_rows();
+        each.serves.reset();
+        each.running->quick_runs = 0;
+        for (const auto& other : std::exchange(each.duties, {each.running})) {
+            if (other != each.running) set_apart(other);
+        }
+        if (took_rows) {
+            row_under_way_.reset();
+            worker_for(lane::tick);
+        }
+    }
+
+    void tell_stuck(scheduled_query& stuck, micros since) {
+        if (std::exchange(stuck.told_stuck, true)) return;
+        board_.events().fault(
+            {stuck.what.get(), {}},
+            {since, event_kind::stuck,
+             formatted("{} does not answer; its readings are missing until it does",
+                       stuck.what->subject()),
+             stuck.what->gpu_index});
+    }
+
+    void work(worker& me) {
+        answer found;
+        held_lock lock(mutex_);
+        // Even the shortest run gets its first readings and one row.
+        for (bool first = true; me.serves || !me.duties.empty(); first = false) {
+            if (final_reads_at_ && !first) break;
+            if (!first && sleep_until(next_due(me), me, lock)) continue;
+            do_round(me, found, lock);
+            if (!me.serves) rejoin_if_quick(me);
+        }
+        take_final_readings(me, found, lock);
+        me.done = true;
+        worker_done_.ring();
+    }
+
+    // False if the time has already come.
+    bool sleep_until(micros t, const worker& me, held_lock& lock) {
+        const micros left = t - elapsed();
+        if (left <= micros{}) return false;
+        lock.unlock();
+        me.bell.wait(left);
+        lock.lock();
+        return true;
+    }
+
+    micros next_due(const worker& me) const {
+        micros due = me.takes_rows() ? next_row_ : elapsed() + 1h;
+        for (const auto& each : me.duties) due = std::min(due, each->when.due());
+        return due;
+    }
+
+    void do_round(worker& me, answer& found, held_lock& lock) {
+        const instant woke = instant::now();
+        const micros now = woke.monotonic - origin_;
+        const bool row_due = me.takes_rows() && now >= next_row_;
+        if (row_due) row_under_way_ = now;
+
+        std::shared_ptr<scheduled_query> slowest;
+        micros longest{};
+        for (std::size_t i = 0; i < me.duties.size(); ++i) {  // the list can change during a run
+            const auto next = me.duties[i];
+            if (next->when.due() > now) continue;
+            const micros took = run(next, me, found, lock);
+            if (took > longest) std::tie(slowest, longest) = std::pair(next, took);
+        }
+        if (!me.takes_rows()) return;
+        if (row_due) {
+            board_.take_row(woke);
+            row_under_way_.reset();
+            next_row_ = next_multiple(interval_, now);
+        }
+        if (slowest && !final_reads_at_ && elapsed() - now > std::max<micros>(interval_ / 2, 5ms)) {
+            std::erase(me.duties, slowest);
+            set_apart(slowest);
+        }
+    }
+
+    micros run(const std::shared_ptr<scheduled_query>& next, worker& me, answer& found,
+               held_lock& lock) {
+        task& what = *next->what;
+        found.reset(instant::now(), final_reads_at_.has_value());
+        const micros began = found.asked.monotonic - origin_;
+        const lane_limits limits = limits_of(what.query.lane);
+        if (what.busy.exchange(true)) {  // its trial has not returned
+            tell_stuck(*next, began);
+            next->when.ran(began, began, {}, true);
+            return {};
+        }
+        me.running = next;
+        me.running_since = began;
+        lock.unlock();
+        try {
+            what.query.read(found);
+        } catch (const std::exception& error) {
+            found.failed = failure{failure::kind::error, error.what()};
+        }
+        const micros ended = elapsed();
+        lock.lock();
+        me.running.reset();
+        what.busy = false;
+
+        if (!next->told_stuck && ended - began > limits.holds_up &&
+            !std::exchange(next->told_slow, true)) {
+            board_.events().add({began, event_kind::note,
+                                 formatted("{} took {} to answer", what.subject(),
+                                           duration_text(to_seconds(ended - began))),
+                                 what.gpu_index});
+        }
+        next->told_stuck = false;
+        next->quick_runs = ended - began < limits.quick ? next->quick_runs + 1 : 0;
+        next->when.ran(began, ended, me.takes_rows() ? micros{} : limits.lead,
+                       found.failed.has_value());
+        board_.post(what, found);
+        if (board_.events().take_alarm() && !std::exchange(alarm_rung_, true)) alarm_.ring();
+        return ended - began;
+    }
+
+    void rejoin_if_quick(worker& me) {
+        if (final_reads_at_ || me.duties.front()->quick_runs < quick_runs_to_rejoin) return;
+        assign(me.duties.front());
+        me.duties.clear();
+    }
+
+    void take_final_readings(worker& me, answer& found, held_lock& lock) {
+        for (const auto& next : duty_list(me.duties)) {
+            if (!next->what->query.runs_at_end) continue;
+            while (sleep_until(*final_reads_at_, me, lock)) continue;
+            run(next, me, found, lock);
+        }
+    }
+
+    const micros origin_;
+    const micros interval_;
+    std::mutex mutex_;
+    latest_readings board_;
+    std::list<std::shared_ptr<worker>> workers_;
+    doorbell worker_done_;
+    doorbell alarm_;
+    bool alarm_rung_ = false;
+    micros next_row_{};
+    std::optional<micros> row_under_way_;
+    std::optional<micros> final_reads_at_;  // set once we are finishing
+};
+
+sampler::sampler(micros origin, micros interval, const task_list& tasks)
+    : crew_(std::make_shared<worker_pool>(origin, interval)) {
+    crew_->add(tasks);
+}
+
+sampler::~sampler() { crew_->finish(micros{}); }
+
+void sampler::add(const task_list& tasks) { crew_->add(tasks); }
+
+batch sampler::drain() { return crew_->drain(); }
+
+int sampler::alarm_fd() const { return crew_->alarm_fd(); }
+
+batch sampler::finish(micros linger) { return crew_->finish(linger); }
+
+}  // namespace gpumon

@@ -1,0 +1,85 @@
+#include "collect/sampler/trial.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "base/os/thread.hpp"
+#include "collect/sampler/latest_readings.hpp"
+
+namespace gpumon {
+namespace {
+
+// Shared with threads that may never return.
+struct trial_state {
+    std::mutex mutex;
+    doorbell progress;
+    std::map<const task*, answer> answers;
+    bool over = false;
+};
+
+void try_each(const task_list& tasks, trial_state& state) {
+    for (const auto& next : tasks) {
+        std::unique_lock lock(state.mutex);
+        if (state.over) return;
+        next->busy = true;
+        lock.unlock();
+        answer found;
+        found.reset(instant::now(), false);
+        (next->query.try_out ? next->query.try_out : next->query.read)(found);
+        lock.lock();
+        next->busy = false;
+        state.answers.emplace(next.get(), std::move(found));
+        state.progress.ring();
+    }
+}
+
+bool is_unsupported(const failure& why) { return why.what == failure::kind::unsupported; }
+
+// False if nothing of the task is left.
+bool narrow(task& tried, const answer& found, std::vector<event>& events) {
+    events.insert(events.end(), found.events.begin(), found.events.end());
+    if (found.failed && is_unsupported(*found.failed)) {
+        events.push_back(failure_event({}, tried.subject(), tried.gpu_index, *found.failed));
+        return false;
+    }
+    for (const auto& [id, why] : found.missing) {
+        if (!is_unsupported(why) || !tried.query.metrics.has(id)) continue;
+        tried.query.metrics.remove(id);
+        events.push_back(failure_event({}, metric_subject(tried, id), tried.gpu_index, why));
+    }
+    return true;
+}
+
+}  // namespace
+
+std::vector<event> drop_unsupported(task_list& tasks, micros timeout) {
+    std::map<std::optional<std::size_t>, task_list> by_gpu;
+    for (const auto& next : tasks) by_gpu[next->slot].push_back(next);
+    const auto state = std::make_shared<trial_state>();
+    std::vector<std::thread> threads;
+    threads.reserve(by_gpu.size());
+    for (auto& entry : by_gpu) {
+        threads.push_back(start_quiet_thread(
+            [state, mine = std::move(entry.second)] { try_each(mine, *state); }));
+    }
+
+    const micros deadline = monotonic_now() + timeout;
+    std::unique_lock lock(state->mutex);
+    while (state->answers.size() < tasks.size() && monotonic_now() < deadline) {
+        lock.unlock();
+        state->progress.wait(deadline - monotonic_now());
+        lock.lock();
+    }
+    state->over = true;
+    const bool all_answered = state->answers.size() == tasks.size();
+    for (auto& thread : threads) all_answered ? thread.join() : thread.detach();
+
+    std::vector<event> events;
+    std::erase_if(tasks, [&](const std::shared_ptr<task>& tried) {
+        const auto found = state->answers.find(tried.get());
+        return found != state->answers.end() && !narrow(*tried, found->second, events);
+    });
+    return events;
+}
+
+}  // namespace gpumon

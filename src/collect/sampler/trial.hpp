@@ -1,0 +1,12 @@
+// Runs each query once before the job, to learn which columns a GPU gets.
+#pragma once
+
+#include "collect/sampler/task.hpp"
+
+namespace gpumon {
+
+// Drops the tasks and metrics that are not supported, and returns events that say why. GPUs are
+// tried side by side. Whatever has not answered within `timeout` is kept, with all its metrics.
+std::vector<event> drop_unsupported(task_list& tasks, micros timeout);
+
+}  // namespace gpumon

@@ -1,0 +1,145 @@
+#include "commands/check/doctor.hpp"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
+#include "collect/channel/injection.hpp"
+#include "collect/providers/cupti_search.hpp"
+#include "collect/providers/machine.hpp"
+#include "commands/watch/machine_watch.hpp"
+#include "features/counters/collector/counter_query.hpp"
+#include "features/selftest/loads/driver.hpp"
+#include "inject/trace/cupti_loader.hpp"
+
+namespace gpumon {
+namespace {
+
+constexpr std::chrono::seconds probe_timeout{15};
+
+// Nothing if it crashed or hung.
+std::optional<std::string> probe(const std::function<std::string()>& body) {
+    helper_process helper({.name = "gpu_monitor:doc"},
+                          [&](packet_link& link) { link.send(tag::done, body()); });
+    const auto answer = helper.link().receive_by(monotonic_now() + probe_timeout);
+    return answer ? std::optional(answer->body) : std::nullopt;
+}
+
+std::optional<std::string> problem_with(const std::function<void()>& attempt) {
+    const std::string problem =
+        probe([&]() -> std::string {
+            try {
+                attempt();
+                return "";
+            } catch (const std::runtime_error& error) {
+                return error.what();
+            }
+        })
+            .value_or(
+                "NVIDIA's library crashed or hung; try another libcupti.so in GPU_MONITOR_CUPTI");
+    return problem.empty() ? std::nullopt : std::optional(problem);
+}
+
+void look_at_system(machine_facts& facts, const environment& variables) {
+    const std::string root = system_root();
+    const auto exists = [&](const char* path) { return access((root + path).c_str(), F_OK) == 0; };
+    const std::string bus = root + "/sys/bus/pci/devices/";
+    for (const std::string& name : names_in(bus, "")) {
+        facts.has_nvidia_card = facts.has_nvidia_card ||
+                                (read_file(bus + name + "/vendor") == "0x10de\n" &&
+                                 read_file(bus + name + "/class").value_or("").starts_with("0x03"));
+    }
+    facts.has_kernel_driver = exists("/proc/driver/nvidia") || exists("/sys/module/nvidia");
+    facts.has_device_files = exists("/dev/nvidiactl");
+    facts.is_container = exists("/.dockerenv") || exists("/run/.containerenv") ||
+                         exists("/.singularity.d") || variables.get("KUBERNETES_SERVICE_HOST");
+}
+
+void sample_briefly(machine_facts& facts) {
+    machine_watch watch({std::chrono::milliseconds{100}}, metric_set::up_to(tier::all));
+    while (!watch.has_settled() && watch.now() < probe_timeout) {
+        const auto news = watch.wait({-1, -1}, prominence::routine);
+        facts.events.insert(facts.events.end(), news.begin(), news.end());
+    }
+    facts.read.resize(facts.gpus.size());
+    for (const row& sample : watch.past().rows()) {
+        for (std::size_t slot = 0; slot < facts.gpus.size(); ++slot) {
+            for (const metric_info& info : catalogue()) {
+                if (sample.gpu(slot, info.id)) facts.read[slot].add(info.id);
+            }
+        }
+    }
+}
+
+std::string health_of_cards() {
+    const machine here;
+    std::vector<card_health> all;
+    for (const device& gpu : here.devices()) {
+        if (!gpu.fault) all.push_back(here.provider_of(gpu).health(gpu));
+    }
+    return json_line(all);
+}
+
+void try_tracing(const environment& variables) {
+    const injection plan = plan_trace_injection(variables, "");
+    if (!plan.warnings.empty())
+        throw std::runtime_error(plan.warnings[0].find(';') != std::string::npos
+                                     ? plan.warnings[0]
+                                     : plan.warnings[0] + "; unset it");
+    dlopen("libcuda.so.1", RTLD_LAZY);  // as in a job, so that a CUPTI newer than the driver shows
+    std::uint32_t version = 0;
+    trace::load_cupti(join(cupti_candidates(variables), ":").c_str()).get_version(&version);
+    if (version < cupti::oldest_version)
+        throw user_error(
+            "the CUPTI here is older than CUDA 11.8's; name a newer one in GPU_MONITOR_CUPTI");
+}
+
+void try_counters(const device& gpu, const environment& variables) {
+    unsetenv("CUDA_VISIBLE_DEVICES");
+    unsetenv("CUDA_INJECTION64_PATH");
+    try {
+        counter_query(gpu, 1000, {}, variables);
+    } catch (const std::runtime_error&) {
+        // Whatever else is wrong, mending it would not help.
+        const bool is_kept = read_file(system_root() + "/proc/driver/nvidia/params")
+                                 .value_or("")
+                                 .find("RmProfilingAdminOnly: 1") != std::string::npos;
+        if (is_kept && geteuid() != 0) throw std::runtime_error(counters_kept_for_root);
+        throw;
+    }
+}
+
+}  // namespace
+
+checkup examine_machine() {
+    const environment variables = environment::current();
+    const inventory found = survey_gpus(probe_timeout);
+    machine_facts facts{found.gpus, found.problem};
+    look_at_system(facts, variables);
+    if (found.gpus.empty()) return diagnose(facts);
+    for (const event& happened : found.events) {
+        if (happened.kind == event_kind::no_gpu) facts.problem = happened.text;
+    }
+    sample_briefly(facts);
+    const inventory seen = survey_gpus(probe_timeout, std::nullopt);
+    facts.mask_problem = seen.problem;
+    facts.health = from_json_text<std::vector<card_health>>(probe(health_of_cards).value_or("[]"));
+    const auto& candidates = seen.gpus.empty() ? found.gpus : seen.gpus;
+    const auto gpu = std::find_if(candidates.begin(), candidates.end(), [](const device& each) {
+        return each.vendor == nvidia && !each.fault;
+    });
+    if (gpu == candidates.end()) {
+        facts.trace_problem = facts.counter_problem =
+            "it needs an NVIDIA GPU; for AMD's, use rocprof";
+    } else {
+        facts.cuda_problem = problem_with([] { const loads::cuda_driver started; });
+        facts.trace_problem = problem_with([&] { try_tracing(variables); });
+        facts.counter_problem = problem_with([&] { try_counters(*gpu, variables); });
+    }
+    return diagnose(facts);
+}
+
+}  // namespace gpumon

@@ -1,0 +1,247 @@
+#include "commands/compare/compare.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <list>
+
+#include "base/text/format.hpp"
+#include "commands/output/console.hpp"
+#include "commands/output/output_file.hpp"
+#include "commands/output/progress_line.hpp"
+#include "features/compare/assess.hpp"
+#include "features/compare/baseline.hpp"
+#include "features/compare/exports.hpp"
+#include "recording/destination.hpp"
+
+namespace gpumon {
+namespace {
+
+// Two give each kernel's time a spread.
+constexpr int traced_rounds = 2;
+// Unless --runs says how many, a cell that does nothing but fail is not run more often than this.
+constexpr std::size_t failures_to_retire = 3;
+
+class session {
+public:
+    session(const compare_options& options, const std::vector<cell>& cells, std::uint32_t seed)
+        : options_(options),
+          cells_(cells),
+          runs_(cells.size()),
+          runner_(options.runs),
+          order_(cells.size(), seed) {}
+
+    // Returns why it stopped.
+    std::string run() {
+        for (std::size_t i = 0; i < cells_.size(); ++i) {
+            if (!cells_[i].setup) continue;
+            show(formatted("setting up {} of {}", i + 1, cells_.size()));
+            runs_[i].setup_failure = runner_.run_hook("--setup", *cells_[i].setup, cells_[i]);
+        }
+        began_ = monotonic_now();
+        for (int i = 0; i < options_.warmups; ++i) run_round(&cell_runs::warmups, "warming up");
+        const micros timing_from = monotonic_now();
+        auto reason = stopping_rule::reason::none;
+        while (reason == stopping_rule::reason::none &&
+               run_round(&cell_runs::rounds, formatted("round {}", rounds_ + 1))) {
+            timed_s_ = to_seconds(monotonic_now() - timing_from);
+            reason = options_.rule.check(++rounds_, timed_s_, compared_times());
+        }
+        for (int i = 0; options_.traces && i < traced_rounds; ++i)
+            run_round(&cell_runs::traced, "tracing");
+        return reason_text(reason);
+    }
+
+    bool has_results() const { return finished_ > 0; }
+
+    comparison result() {
+        progress_.wipe();
+        comparison all = assess(options_.span, cells_, runs_, options_.ignores_failure);
+        all.hardware = runner_.hardware();
+        return all;
+    }
+
+private:
+    bool is_fixed() const { return options_.rule.min_rounds == options_.rule.max_rounds; }
+
+    bool has_only_failed(const cell_runs& runs) const {
+        return runs.failures() > 0 &&
+               present(runs.values(quantity::time, options_.ignores_failure)).empty() &&
+               runs.status() != "flaky";
+    }
+
+    bool takes_part(const cell_runs& runs, bool traces) const {
+        if (runs.setup_failure) return false;
+        if (traces) return runs.traced.empty() || !has_only_failed(runs);
+        return is_fixed() || runs.rounds.size() < failures_to_retire || !has_only_failed(runs);
+    }
+
+    // False if no cell is left.
+    bool run_round(std::vector<trial> cell_runs::*list, const std::string& stage) {
+        const bool traces = list == &cell_runs::traced;
+        bool ran = false;
+        for (const std::size_t i : order_.next()) {
+            if (!takes_part(runs_[i], traces)) continue;
+            show(formatted("{}, command {} of {}{}", stage, i + 1, cells_.size(),
+                           traces ? "" : time_left()));
+            (runs_[i].*list).push_back(runner_.run(cells_[i], traces));
+            ++finished_;
+            ran = true;
+        }
+        return ran;
+    }
+
+    // Without times for the first there are no ratios, and so nothing to make precise.
+    std::vector<round_values> compared_times() const {
+        std::vector<round_values> times;
+        for (const cell_runs& runs : runs_) {
+            round_values own = runs.values(quantity::time, options_.ignores_failure);
+            if (present(own).size() > 1) times.push_back(std::move(own));
+            if (times.empty()) break;
+        }
+        return times;
+    }
+
+    std::string time_left() const {
+        if (finished_ == 0) return "";
+        const double each_s = to_seconds(monotonic_now() - began_) / finished_;
+        const auto until = [&](int rounds) {
+            return std::max((static_cast<double>(options_.warmups) + rounds) *
+                                    static_cast<double>(cells_.size()) -
+                                finished_,
+                            1.0) *
+                   each_s;
+        };
+        const double min_s = until(options_.rule.min_rounds);
+        const double max_s = std::clamp(options_.rule.budget_s - timed_s_, min_s,
+                                        std::max(min_s, until(options_.rule.max_rounds)));
+        return max_s > min_s
+                   ? formatted(": {} to {} left", duration_text(min_s), duration_text(max_s))
+                   : formatted(": about {} left", duration_text(min_s));
+    }
+
+    void show(const std::string& text) {
+        if (!options_.runs.shows_output) progress_.show(text);
+    }
+
+    std::string reason_text(stopping_rule::reason reason) const {
+        std::string after = formatted("after {} {}", rounds_, rounds_ == 1 ? "round" : "rounds");
+        if (reason == stopping_rule::reason::none) return after + ", with nothing left to run";
+        if (reason == stopping_rule::reason::budget)
+            return formatted("{}, past the time budget of {}", after,
+                             duration_text(options_.rule.budget_s));
+        if (reason == stopping_rule::reason::rounds || compared_times().empty()) return after;
+        return formatted("{}, with time known to {:g}%", after, options_.rule.precision * 100);
+    }
+
+    const compare_options& options_;
+    const std::vector<cell>& cells_;
+    std::vector<cell_runs> runs_;
+    trial_runner runner_;
+    round_order order_;
+    progress_line progress_;
+    micros began_{};
+    double timed_s_ = 0;
+    int rounds_ = 0;
+    int finished_ = 0;
+};
+
+// Before any run, so that hours are not spent on a check that cannot be made.
+comparison read_baseline(const std::string& path, const std::vector<cell>& cells, bool is_gate) {
+    const auto text = read_file(path);
+    if (!text) throw user_error("cannot read '{}': {}", path, error_text(errno));
+    comparison saved;
+    try {
+        saved =
+            from_json_text<comparison>(text->starts_with("\xef\xbb\xbf") ? text->substr(3) : *text);
+    } catch (const std::runtime_error& error) {
+        throw user_error("'{}' is not what --export-json writes: {}", path, error.what());
+    }
+    if (std::none_of(cells.begin(), cells.end(), [&](const cell& each) {
+            return saved_result(saved, each.label, cells.size()) != nullptr;
+        })) {
+        throw user_error(
+            "'{}' has no result for '{}' or any other of these commands; --command-name keeps a "
+            "name while its command changes",
+            path, cells[0].label);
+    }
+    for (const cell& each : cells) {
+        const cell_result* found = saved_result(saved, each.label, cells.size());
+        if (is_gate && found != nullptr && !unpaired_ratio(found->times, found->times))
+            throw user_error(
+                "'{}' has fewer than two good times for '{}', so nothing could fail against it; "
+                "record it again",
+                path, each.label);
+    }
+    return saved;
+}
+
+// One that fails costs no other.
+bool publish(const comparison& result, const compare_options& options,
+             std::list<output_file>& files) {
+    bool is_whole = true;
+    bool takes_stdout = false;
+    auto file = files.begin();
+    for (const export_target& target : options.exports) {
+        takes_stdout = takes_stdout || destination::descriptor_named(target.path) == STDOUT_FILENO;
+        try {
+            file->write(target.render(result));
+            file->commit();
+        } catch (const std::runtime_error& error) {
+            warn(error.what());
+            is_whole = false;
+        }
+        ++file;
+    }
+    return (takes_stdout || print(comparison_text(result))) && is_whole;
+}
+
+struct ending {
+    int status = 0;
+    std::optional<int> signal = {};
+};
+
+ending run_and_publish(const compare_options& options) {
+    const std::vector<cell> cells = cells_of(options.span);
+    const auto baseline =
+        options.baseline
+            ? std::optional(read_baseline(*options.baseline, cells, options.tolerance.has_value()))
+            : std::nullopt;
+    const std::uint32_t seed = options.seed.value_or(std::random_device{}() % 1'000'000);
+    session runs(options, cells, seed);
+    std::list<output_file> files;
+    for (const export_target& target : options.exports) files.emplace_back(target.path);
+    ending end;
+    std::string stopped = "by an interruption; these are the finished runs";
+    try {
+        stopped = runs.run();
+    } catch (const interruption& by) {
+        end.signal = by.signal;
+        if (!runs.has_results()) return end;  // and an earlier export stays
+    } catch (const std::runtime_error& error) {
+        if (!runs.has_results()) throw;
+        stopped = formatted("because {}; these are the finished runs", error.what());
+        end.status = 1;
+    }
+    comparison result = runs.result();
+    result.seed = seed;
+    result.stopped = stopped;
+    if (baseline) hold_to_baseline(result, *baseline, options.tolerance);
+    const bool has_failure =
+        std::any_of(result.results.begin(), result.results.end(),
+                    [](const cell_result& each) { return each.status != "passed"; });
+    const bool is_published = publish(result, options, files);
+    if (!is_published || (has_failure && !options.ignores_failure) || !result.regressions.empty())
+        end.status = 1;
+    return end;
+}
+
+}  // namespace
+
+int compare(const compare_options& options) {
+    const ending end = run_and_publish(options);
+    if (end.signal) die_by(*end.signal);
+    return end.status;
+}
+
+}  // namespace gpumon

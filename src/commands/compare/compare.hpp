@@ -1,0 +1,31 @@
+// `gpu_monitor compare`: is B better than A, by how much, and why.
+#pragma once
+
+#include "commands/compare/trial_runner.hpp"
+#include "features/compare/comparison.hpp"
+#include "features/compare/schedule.hpp"
+
+namespace gpumon {
+
+struct export_target {
+    std::string path;
+    std::string (*render)(const comparison&);
+};
+
+struct compare_options {
+    matrix span;
+    trial_options runs;
+    stopping_rule rule;
+    int warmups = 0;
+    std::optional<std::uint32_t> seed;
+    bool traces = false;
+    bool ignores_failure = false;
+    std::optional<std::string> baseline;
+    std::optional<double> tolerance;  // as a ratio
+    std::vector<export_target> exports;
+};
+
+// Prints and exports it. Returns our exit status, or after an interruption dies by its signal.
+int compare(const compare_options& options);
+
+}  // namespace gpumon

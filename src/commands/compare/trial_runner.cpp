@@ -1,0 +1,118 @@
+#include "commands/compare/trial_runner.hpp"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include "base/os/signal_name.hpp"
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
+#include "commands/report/report.hpp"
+#include "import/open_table.hpp"
+#include "recording/reader.hpp"
+
+namespace gpumon {
+namespace {
+
+// The command's own last words, for a failure that the GPU does not explain.
+std::string last_words(std::string_view err) {
+    const auto lines =
+        split(err.substr(err.size() - std::min<std::size_t>(err.size(), 65536)), '\n');
+    const auto last = std::find_if(lines.rbegin(), lines.rend(), [](std::string_view line) {
+        return !trim(line).empty() && !line.starts_with("gpu_monitor: ");
+    });
+    return last != lines.rend() ? formatted("; it said: {}", trim(*last).substr(0, 200)) : "";
+}
+
+// A shell reports its child's death by a signal as a status.
+std::string signal_text(const summary& run) {
+    if (run.signal) return "killed by " + signal_name(*run.signal);
+    const int code = run.exit_code.value_or(0);
+    return code > 128 && code < 160 ? formatted("exit status {}, which is a shell's for {}", code,
+                                                signal_name(code - 128))
+                                    : "";
+}
+
+std::string cpu_name() {
+    const std::string facts = read_file("/proc/cpuinfo").value_or("");
+    for (const auto line : split(facts, '\n')) {
+        if (line.starts_with("model name"))
+            return std::string(trim(line.substr(line.find(':') + 1)));
+    }
+    return "unknown";
+}
+
+}  // namespace
+
+trial_runner::trial_runner(const trial_options& options)
+    : options_(options), recorder_(options.shows_output) {}
+
+std::optional<std::string> trial_runner::run_hook(const char* flag, const std::string& command,
+                                                  const cell& of) {
+    const captured_output output = recorder_.run_unrecorded(command, of.variables);
+    const int status = output.wait_status;
+    if (status == 0) return std::nullopt;
+    return formatted("its {} {}{}", flag,
+                     WIFSIGNALED(status) ? "was killed by " + signal_name(WTERMSIG(status))
+                                         : formatted("exited with status {}", WEXITSTATUS(status)),
+                     last_words(output.err));
+}
+
+trial trial_runner::read_trial(const captured_output& output) {
+    const std::string table = recorder_.table();
+    summary run;
+    try {
+        run = summarise_recording(table);
+        if (gpus_.empty()) gpus_ = recording_reader(open_table(table)).facts().gpus;
+    } catch (const std::runtime_error& error) {
+        return {.exit_code = 125, .failure = formatted("its recording was lost: {}", error.what())};
+    }
+    if (run.complete != true)
+        return {.exit_code = 125,
+                .failure = "its recorder was killed, or had no room in " + recorder_.folder()};
+    trial made = trial_of(run, signal_text(run));
+    if (made.failure && !made.timed_out && made.failure->find(';') == std::string::npos)
+        *made.failure += last_words(output.err);
+    for (const figure& each : options_.figures) {
+        auto value = each.find(output.out);
+        if (!value) value = each.find(output.err);
+        if (value) made.values[std::string(quantity::figure) + each.name] = *value;
+        if (!value && !made.failure)
+            made.cautions.push_back(
+                formatted("the output had no number for --figure {}", each.name));
+    }
+    return made;
+}
+
+trial trial_runner::run(const cell& which, bool traces) {
+    if (const auto failure =
+            which.prepare ? run_hook("--prepare", *which.prepare, which) : std::nullopt) {
+        return {.exit_code = 125, .failure = failure};
+    }
+    const record_options options{
+        .command = {"/bin/sh", "-c", which.command},
+
+        .gpus = options_.gpus,
+
+        .timeout = options_.timeout,
+        .regions = options_.annotations ? region_source::annotations : region_source::own_calls,
+        .trace = traces,
+        .gpu_core = options_.gpu_core && !traces};
+    return read_trial(recorder_.record(options, which.variables));
+}
+
+named<std::string> trial_runner::hardware() const {
+    std::vector<std::string> names(gpus_.size());
+    std::transform(gpus_.begin(), gpus_.end(), names.begin(), [](const device& gpu) {
+        return gpu.name.value_or("unnamed") +
+               (gpu.power_limit_w ? formatted(" at {:.0f} W", *gpu.power_limit_w) : "");
+    });
+    const bool are_alike =
+        names.size() > 1 && std::count(names.begin(), names.end(), names[0]) == std::ssize(names);
+    return {{"GPU", names.empty() ? "none"
+                    : are_alike   ? formatted("{} x {}", names.size(), names[0])
+                                  : join(names, ", ")},
+            {"driver", gpus_.empty() ? "none" : gpus_[0].driver.value_or("unknown")},
+            {"CPU", cpu_name()}};
+}
+
+}  // namespace gpumon

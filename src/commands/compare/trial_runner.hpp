@@ -1,0 +1,41 @@
+// Runs a comparison's commands, each under a recorder of its own.
+#pragma once
+
+#include "commands/compare/figure.hpp"
+#include "commands/compare/scratch_recorder.hpp"
+#include "features/compare/matrix.hpp"
+#include "features/compare/trial.hpp"
+
+namespace gpumon {
+
+struct trial_options {
+    std::optional<std::string> gpus;
+    std::optional<micros> timeout;
+    bool gpu_core = false;
+    bool annotations = false;  // as --regions
+    bool shows_output = false;
+    std::vector<figure> figures;
+};
+
+class trial_runner {
+public:
+    explicit trial_runner(const trial_options& options);
+
+    // Both throw `interruption`. The first returns why it failed, if it did.
+    std::optional<std::string> run_hook(const char* flag, const std::string& command,
+                                        const cell& of);
+    // With the cell's --prepare. It throws if the recorder refuses to start.
+    trial run(const cell& which, bool traces);
+
+    // The GPUs, driver and CPU of the runs so far.
+    named<std::string> hardware() const;
+
+private:
+    trial read_trial(const captured_output& output);
+
+    const trial_options& options_;
+    scratch_recorder recorder_;
+    std::vector<device> gpus_;
+};
+
+}  // namespace gpumon

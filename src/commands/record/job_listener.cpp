@@ -1,0 +1,55 @@
+#include "commands/record/job_listener.hpp"
+
+#include "commands/mark/mark.hpp"
+
+namespace gpumon {
+
+void job_listener::open(region_source source, bool traces, const environment& variables,
+                        const std::vector<std::string>& command) {
+    try {
+        mailbox_ = mailbox::open(variables);
+    } catch (const std::runtime_error& error) {
+        // Most jobs send nothing, and their users need no warning.
+        const bool is_wanted = traces || source != region_source::own_calls;
+        remarks_.push_back(
+            {{}, is_wanted ? event_kind::stepped_aside : event_kind::gap, error.what()});
+        return;
+    }
+    also_inject({mailbox_->variables()});
+    also_inject(plan_region_injection(source, variables, command));
+    if (!traces) return;
+    const injection tracer = plan_trace_injection(variables, mailbox_->folder());
+    traces_ = !tracer.variables.empty();
+    also_inject(tracer);
+}
+
+void job_listener::also_inject(const injection& more) {
+    variables_.insert(variables_.end(), more.variables.begin(), more.variables.end());
+    for (const auto& text : more.warnings)
+        remarks_.push_back({{}, event_kind::stepped_aside, text});
+}
+
+void job_listener::start(micros origin) {
+    sorter_.emplace(origin);
+    if (traces_) trace_.emplace(mailbox_->folder(), origin);
+}
+
+// If we are ourselves part of a monitored job, that recording should say what it lacks.
+marker_batch job_listener::noticed(marker_batch found) {
+    if (!found.notes.empty() && !std::exchange(has_heard_, true)) {
+        mark_message("gpu_monitor: an inner gpu_monitor takes its job's messages and regions");
+    }
+    return found;
+}
+
+batch job_listener::receive() {
+    if (!mailbox_) return {};
+    sorter_->notice_deaths();
+    return sorter_->take(noticed(mailbox_->collect()));
+}
+
+batch job_listener::finish(micros end) {
+    return mailbox_ ? sorter_->take_last(noticed(mailbox_->collect_last()), end) : batch{};
+}
+
+}  // namespace gpumon

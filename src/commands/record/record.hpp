@@ -1,0 +1,45 @@
+// `gpu_monitor COMMAND`, `--pid` and `--duration`.
+#pragma once
+
+#include <sys/types.h>
+
+#include "collect/channel/injection.hpp"
+#include "features/text_summary.hpp"
+#include "recording/space_budget.hpp"
+
+namespace gpumon {
+
+struct record_options {
+    std::vector<std::string> command;
+    std::optional<pid_t> pid;
+    std::optional<micros> duration;
+
+    micros interval = std::chrono::milliseconds{100};
+    std::string output = "gpu.csv";
+    std::optional<std::string> gpus;
+    metric_choice choice;
+    std::uint64_t max_bytes = usual_size_limit;
+    std::optional<result_style> result;
+    std::optional<micros> timeout;
+    micros kill_after = std::chrono::seconds{2};
+    bool strict = false;
+    region_source regions = region_source::own_calls;
+    bool trace = false;
+    std::optional<int> counters_hz;
+    bool gpu_core = false;
+    std::optional<micros> stall;
+    bool keeps_output_name = false;  // even among several ranks
+    bool waits_for_gpus = false;     // however slow the driver is, though it runs without them too
+
+    // With either, the user wants no run without its GPUs.
+    bool needs_gpus() const { return strict || gpus; }
+    micros discovery_timeout() const {
+        return std::chrono::seconds{needs_gpus() || waits_for_gpus || counters_hz ? 30 : 2};
+    }
+};
+
+// Returns our exit status, or dies by the job's signal. Throws only before the job has started:
+// launch_error if it cannot be run, and any other error as our own refusal.
+int record(const record_options& options);
+
+}  // namespace gpumon

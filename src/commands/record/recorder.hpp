@@ -1,0 +1,21 @@
+// The recorder: the process that owns the files, and keeps the sampling process going.
+#pragma once
+
+#include "base/os/environment.hpp"
+#include "base/os/link.hpp"
+#include "commands/record/record.hpp"
+#include "commands/sampling/protocol.hpp"
+
+namespace gpumon {
+
+struct recorder_plan {
+    record_options options;
+    std::string path;
+    environment job_variables;
+    std::vector<std::string> command;
+    bool sparklines;
+};
+
+void run_recorder(const recorder_plan& plan, packet_link& front);
+
+}  // namespace gpumon

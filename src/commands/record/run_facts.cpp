@@ -1,0 +1,32 @@
+#include "commands/record/run_facts.hpp"
+
+#include "base/version.hpp"
+#include "recording/launch_context.hpp"
+
+namespace gpumon {
+
+run_facts facts_for(const sampling_request& request, std::vector<std::string> command,
+                    const job_start& start) {
+    run_facts facts;
+    facts.version = version();
+    facts.command = std::move(command);
+    facts.host = host_name();
+    if (start.job.pid != 0) facts.pid = start.job.pid;
+    facts.start_wall = start.wall;
+    facts.start_monotonic = start.monotonic;
+    facts.interval = request.interval;
+    facts.environment = recorded_variables(request.variables);
+    facts.launch = launch_context::of(request.variables).id();
+    facts.host_metrics =
+        request.choice.metrics & metric_set{metric::vsize, metric::cpu, metric::rss};
+    return facts;
+}
+
+void set_gpus(run_facts& facts, std::vector<device> gpus) {
+    facts.gpus = std::move(gpus);
+    for (device& gpu : facts.gpus) {
+        if (!gpu.mig) gpu.set_columns(gpu.columns() | metric_set::up_to(tier::always));
+    }
+}
+
+}  // namespace gpumon

@@ -1,0 +1,15 @@
+// Puts together what a recording says of its run.
+#pragma once
+
+#include "commands/sampling/discovery.hpp"
+#include "commands/sampling/protocol.hpp"
+#include "model/run.hpp"
+
+namespace gpumon {
+
+run_facts facts_for(const sampling_request& request, std::vector<std::string> command,
+                    const job_start& start);
+// Each gets the original tool's columns, whatever it supports.
+void set_gpus(run_facts& facts, std::vector<device> gpus);
+
+}  // namespace gpumon

@@ -1,0 +1,36 @@
+// What our three processes say to one another. docs/architecture.md has the picture.
+#pragma once
+
+#include "base/os/process_tree.hpp"
+#include "base/text/json.hpp"
+
+namespace gpumon {
+
+namespace tag {
+// Front to recorder, and recorder to sampling process.
+constexpr char start = 's';  // job_start
+constexpr char stop = 'e';   // run_end to the recorder, and the time to linger onwards
+// Sampling process to recorder.
+constexpr char found = 'i';  // inventory
+constexpr char batch = 'b';
+constexpr char last_batch = 'l';
+// Recorder to front.
+constexpr char ready = 'r';    // variables to set for the job
+constexpr char refusal = 'x';  // text
+constexpr char warning = 'w';  // text
+constexpr char done = 'd';     // text for stdout
+}  // namespace tag
+
+struct job_start {
+    job_identity job;
+    micros monotonic{};
+    micros wall{};
+
+    static void fields(auto& self, auto visit) {
+        visit("job", self.job);
+        visit("monotonic", self.monotonic);
+        visit("wall", self.wall);
+    }
+};
+
+}  // namespace gpumon

@@ -1,0 +1,138 @@
+#include "commands/sampling/sampling_process.hpp"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <future>
+
+#include "base/os/signal_name.hpp"
+#include "base/os/thread.hpp"
+#include "base/text/format.hpp"
+#include "collect/providers/host/host_source.hpp"
+#include "collect/sampler/cadence.hpp"
+#include "collect/sampler/sampler.hpp"
+#include "pipeline/batch_codec.hpp"
+
+namespace gpumon {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A batch leaves just after a row, so that the row is in it and the caches are still warm.
+constexpr micros batch_offset = 3ms;
+
+class sampling_service {
+public:
+    sampling_service(const sampling_request& request, packet_link& link)
+        : request_(request), link_(link) {}
+
+    // Exits without cleaning up: a thread may be stuck in the driver.
+    [[noreturn]] void run() {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        unsetenv("CUDA_VISIBLE_DEVICES");   // the counters find their GPUs by UUID
+        unsetenv("CUDA_INJECTION64_PATH");  // and we are no part of the job
+        if (!request_.host_only) begin_discovery();
+        while (link_.is_open()) {
+            std::array fds{input_on(link_.fd()), input_on(pending_.valid() ? discovered_.fd() : -1),
+                           input_on(sampler_ ? sampler_->alarm_fd() : -1)};
+            wait_for_input(fds, sampler_ ? std::optional(next_batch_ - elapsed()) : std::nullopt);
+            if (fds[1].revents != 0) take_discovery();
+            if (fds[0].revents != 0) {
+                while (const auto order = link_.receive()) obey(*order);
+            }
+            if (sampler_ && (fds[2].revents != 0 || elapsed() >= next_batch_)) send_batch();
+        }
+        _exit(0);
+    }
+
+private:
+    micros elapsed() const { return monotonic_now() - origin_; }
+
+    void begin_discovery() {
+        const auto promise = std::make_shared<std::promise<discovery>>();
+        pending_ = promise->get_future();
+        start_quiet_thread([this, promise] {
+            promise->set_value(discover(request_, tree_));
+            discovered_.ring();
+        }).detach();
+    }
+
+    void take_discovery() {
+        discovery result = pending_.get();
+        link_.send(tag::found, json_line(result.found));
+        tasks_ = std::move(result.tasks);
+        if (sampler_) sampler_->add(tasks_);
+    }
+
+    void obey(const packet& order) {
+        if (order.tag == tag::start) {
+            const auto start = from_json_text<job_start>(order.body);
+            origin_ = start.monotonic;
+            task_list tasks = tasks_;
+            if (start.job.pid != 0) {
+                tree_->follow(start.job);
+                tasks.push_back(make_task(host_query({request_.interval, request_.choice, tree_})));
+            }
+            sampler_.emplace(origin_, request_.interval, tasks);
+            next_batch_ = elapsed() + 20ms;  // the first row shows at once
+        } else if (order.tag == tag::stop && sampler_) {
+            link_.send(tag::batch,
+                       encode_batch(sampler_->drain()));  // in case the last reads crash
+            const auto linger = from_json_text<micros>(order.body);
+            link_.send(tag::last_batch, encode_batch(sampler_->finish(linger)));
+            _exit(0);
+        }
+    }
+
+    void send_batch() {
+        link_.send(tag::batch, encode_batch(sampler_->drain()));
+        next_batch_ = next_multiple(sampling_process::batch_period, elapsed()) + batch_offset;
+    }
+
+    const sampling_request& request_;
+    packet_link& link_;
+    std::shared_ptr<process_tree> tree_ = std::make_shared<process_tree>();
+    doorbell discovered_;
+    std::future<discovery> pending_;
+    task_list tasks_;
+    std::optional<sampler> sampler_;
+    micros origin_{};
+    micros next_batch_{};
+};
+
+}  // namespace
+
+sampling_process::sampling_process(const sampling_request& request)
+    : process_({.name = "gpu_monitor:smp"},
+               [&](packet_link& link) { sampling_service(request, link).run(); }) {}
+
+void sampling_process::start(const job_start& start) { link().send(tag::start, json_line(start)); }
+
+void sampling_process::stop(micros linger) { link().send(tag::stop, json_line(linger)); }
+
+std::string sampling_process::end() {
+    const bool answered = !link().is_open();
+    const auto status = process_.end(answered ? 100ms : 0ms);
+    if (!answered || !status) return "stopped answering";
+    if (WIFSIGNALED(*status)) return "was killed by " + signal_name(WTERMSIG(*status));
+    return formatted("exited with status {}", WEXITSTATUS(*status));
+}
+
+inventory survey_gpus(micros timeout, const std::optional<std::string>& gpus) {
+    sampling_request everything;
+    everything.gpus = gpus;
+    everything.variables = environment::current();
+    everything.choice.metrics = metric_set::up_to(tier::by_name);
+    sampling_process process(everything);
+    if (const auto answer = process.link().receive_by(monotonic_now() + timeout)) {
+        return from_json_text<inventory>(answer->body);
+    }
+    inventory none;
+    none.problem = "the process that calls the GPU driver " + process.end();
+    return none;
+}
+
+}  // namespace gpumon

@@ -1,0 +1,13 @@
+// Works the cells' runs into a comparison.
+#pragma once
+
+#include "features/compare/comparison.hpp"
+#include "features/compare/matrix.hpp"
+#include "features/compare/trial.hpp"
+
+namespace gpumon {
+
+comparison assess(const matrix& span, const std::vector<cell>& cells,
+                  const std::vector<cell_runs>& runs, bool ignores_failure);
+
+}  // namespace gpumon

@@ -1,0 +1,73 @@
+#include "features/compare/baseline.hpp"
+
+#include "base/text/format.hpp"
+#include "features/compare/trial.hpp"
+
+namespace gpumon {
+namespace {
+
+// hyperfine's own exports have only the times.
+std::vector<double> values_of(const cell_result& result, const std::string& name) {
+    if (name == quantity::time) return result.times;
+    return result.find(name) != nullptr ? result.find(name)->values : std::vector<double>{};
+}
+
+void warn_of_hardware(comparison& now, const comparison& baseline) {
+    if (baseline.hardware.empty())
+        now.warnings.emplace_back("the baseline does not say which hardware it ran on");
+    for (const auto& [part, before] : baseline.hardware) {
+        for (const auto& [name, value] : now.hardware) {
+            if (name == part && value != before) {
+                now.warnings.push_back(
+                    formatted("the hardware differs from the baseline's: its {} was {}, and is {}",
+                              part, before, value));
+            }
+        }
+    }
+}
+
+}  // namespace
+
+const cell_result* saved_result(const comparison& baseline, const std::string& label,
+                                std::size_t cell_count) {
+    for (const cell_result& each : baseline.results) {
+        if ((each.label.empty() ? each.command : each.label) == label) return &each;
+    }
+    return cell_count == 1 && baseline.results.size() == 1 ? baseline.results.data() : nullptr;
+}
+
+void hold_to_baseline(comparison& now, const comparison& baseline,
+                      std::optional<double> tolerance) {
+    warn_of_hardware(now, baseline);
+    for (std::size_t i = 0; i < now.results.size(); ++i) {
+        const cell_result& result = now.results[i];
+        const cell_result* saved = saved_result(baseline, result.label, now.results.size());
+        if (saved == nullptr)
+            now.warnings.push_back(result.label + " is not in the baseline, and is not checked");
+        if (saved == nullptr || result.times.empty()) continue;
+        if (const std::string& name = saved->label.empty() ? saved->command : saved->label;
+            name != result.label)
+            now.warnings.push_back(
+                formatted("{} is held to the baseline's only result, {}", result.label, name));
+        for (const std::string name : {quantity::time, quantity::energy}) {
+            const std::vector<double> before = values_of(*saved, name);
+            const auto ratio = unpaired_ratio(before, values_of(result, name));
+            if (!ratio && (name == quantity::time || !before.empty())) {
+                now.warnings.push_back(formatted(
+                    "{}: its {} is not checked, which needs two readings or more on each side",
+                    result.label, name));
+            }
+            if (!ratio) continue;
+            now.against_baseline.push_back({result.command, static_cast<std::int64_t>(i), name,
+                                            ratio->value, ratio->low, ratio->high,
+                                            ratio->excludes(1)});
+            if (tolerance && ratio->low > 1 + *tolerance) {
+                now.regressions.push_back(formatted(
+                    "{}: its {} is {:.1f}% above the baseline's, and surely more than {:g}%",
+                    result.label, name, (ratio->value - 1) * 100, *tolerance * 100));
+            }
+        }
+    }
+}
+
+}  // namespace gpumon

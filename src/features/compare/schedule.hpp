@@ -1,0 +1,37 @@
+// In which order the cells run, and for how many rounds.
+#pragma once
+
+#include <cstdint>
+#include <random>
+
+#include "analysis/statistics/inference.hpp"
+
+namespace gpumon {
+
+// A round runs each cell once. Every other round is the one before it backwards, so steady drift
+// cancels exactly, and so does whatever a run leaves for the next.
+class round_order {
+public:
+    round_order(std::size_t cells, std::uint64_t seed);
+    const std::vector<std::size_t>& next();
+
+private:
+    std::mt19937_64 random_;
+    std::vector<std::size_t> order_;
+    bool is_backwards_ = true;
+};
+
+struct stopping_rule {
+    int min_rounds = 10;
+    int max_rounds = 1000;
+    double precision = 0.01;
+    double budget_s = 60;
+
+    enum class reason : std::uint8_t { none, rounds, precision, budget };
+
+    // It looks only at how wide the intervals are, never at whether they exclude 1. `times` are
+    // those of the cells that are compared, the first being the reference.
+    reason check(int rounds, double spent_s, const std::vector<round_values>& times) const;
+};
+
+}  // namespace gpumon

@@ -1,0 +1,142 @@
+#include "features/compare/trial.hpp"
+
+#include <algorithm>
+
+#include "base/text/format.hpp"
+#include "base/text/strings.hpp"
+
+namespace gpumon {
+namespace {
+
+constexpr std::size_t max_regions = 20;
+
+void add_gpu_values(const summary& run, std::map<std::string, double>& values) {
+    if (run.energy_j && !run.energy_partial) {
+        values[quantity::energy] = *run.energy_j;
+        values[quantity::power] = *run.energy_j / std::max(to_seconds(run.elapsed), 1e-6);
+    }
+    for (const metric_info& info : catalogue()) {
+        if (info.unit != unit::ratio && info.unit != unit::bytes_per_s &&
+            info.id != metric::sm_clock)
+            continue;
+        std::vector<double> means;
+        for (const gpu_summary& gpu : run.gpus) {
+            if (const auto found = statistics_of(gpu.metrics, info.id))
+                means.push_back(found->mean);
+        }
+        for (const double mean : means)
+            values[std::string(info.name)] += mean / static_cast<double>(means.size());
+    }
+    for (const gpu_summary& gpu : run.gpus) {
+        if (const auto used = statistics_of(gpu.metrics, metric::memory_usage)) {
+            values[quantity::peak_memory] = std::max(values[quantity::peak_memory], used->max);
+        }
+    }
+}
+
+// Without pids, paths and times, so that the same fault reads the same in every run.
+std::string cause_of(const summary& run, const std::string& signal_text) {
+    std::vector<std::string> parts = {run.timed_out ? "timed out"
+                                      : !signal_text.empty()
+                                          ? signal_text
+                                          : formatted("exit status {}", run.exit_code.value_or(0))};
+    for (const event& each : run.events) {
+        std::string part;
+        if (each.kind == event_kind::xid) part = formatted("Xid {}", each.code.value_or(0));
+        if (each.kind == event_kind::cuda_fault)
+            part = formatted("CUDA error {}", each.code.value_or(0));
+        if (each.kind == event_kind::gpu_fault)
+            part = each.text.substr(0, each.text.find("; the dump is"));
+        if (each.kind == event_kind::suspects)
+            part = "suspects " + each.text.substr(each.text.find("are: ") + 5);
+        if (each.kind == event_kind::timeout) {
+            const std::string state = each.text.substr(each.text.find("; ") + 2);
+            part = state.substr(0, state.find(": "));
+        }
+        if (!part.empty() && parts.size() < 5 && std::count(parts.begin(), parts.end(), part) == 0)
+            parts.push_back(part);
+    }
+    const auto& findings = run.judged.findings;
+    if (std::any_of(findings.begin(), findings.end(),
+                    [](const finding& each) { return each.id == "memory_full"; }))
+        parts.emplace_back("GPU memory nearly full");
+    return join(parts, "; ");
+}
+
+void add_cautions(const summary& run, trial& made) {
+    for (const finding& each : run.judged.findings) {
+        made.findings.push_back(each.id);
+        if (each.id == "throttled")
+            made.cautions.emplace_back(
+                "the GPU was throttled, so results depend on its heat and power");
+        if (each.id == "shared_gpu")
+            made.cautions.emplace_back(
+                "another process shared the GPU, so its work is in the energy and may have slowed "
+                "the job");
+    }
+    for (const event& each : run.events) {
+        if (each.kind == event_kind::no_gpu || each.kind == event_kind::stepped_aside)
+            made.cautions.push_back(each.text);
+        if (each.kind == event_kind::xid && !made.failure) made.cautions.push_back(each.text);
+    }
+    if (made.values.contains("sm_active") && run.elapsed < std::chrono::seconds{2})
+        made.cautions.emplace_back(
+            "the job took under 2 s, so SM and DRAM activity, which trail by 0.2 s, are rough");
+    if (run.energy_partial)
+        made.cautions.emplace_back("some power readings were missing, so that energy is left out");
+}
+
+}  // namespace
+
+trial trial_of(const summary& run, const std::string& signal_text) {
+    trial made{.exit_code = run.timed_out ? 124
+                            : run.signal  ? 128 + *run.signal
+                                          : run.exit_code.value_or(0),
+               .timed_out = run.timed_out,
+               .trace = run.trace};
+    if (made.exit_code != 0) made.failure = cause_of(run, signal_text);
+    made.values[quantity::time] = to_seconds(run.elapsed);
+    if (run.user_s) made.values[quantity::user] = *run.user_s;
+    if (run.system_s) made.values[quantity::system] = *run.system_s;
+    if (run.user_s && run.system_s)
+        made.values[std::string(about(metric::cpu).name)] =
+            (*run.user_s + *run.system_s) / std::max(to_seconds(run.elapsed), 1e-6);
+    add_gpu_values(run, made.values);
+    for (std::size_t i = 0; i < std::min(run.regions.size(), max_regions); ++i) {
+        const region_summary& region = run.regions[i];
+        made.values[std::string(quantity::region_time) + region.name] = region.time_s;
+        if (region.energy_j && !region.energy_partial)
+            made.values[std::string(quantity::region_energy) + region.name] = *region.energy_j;
+    }
+    add_cautions(run, made);
+    return made;
+}
+
+round_values cell_runs::values(const std::string& name, bool ignores_failure) const {
+    round_values found;
+    for (const trial& each : rounds) {
+        const auto value = each.values.find(name);
+        const bool counts = !each.failure || (ignores_failure && !each.timed_out);
+        found.push_back(counts && value != each.values.end() ? std::optional(value->second)
+                                                             : std::nullopt);
+    }
+    return found;
+}
+
+std::size_t cell_runs::failures() const {
+    const auto has_failed = [](const trial& each) { return each.failure.has_value(); };
+    return static_cast<std::size_t>(std::count_if(warmups.begin(), warmups.end(), has_failed) +
+                                    std::count_if(rounds.begin(), rounds.end(), has_failed));
+}
+
+std::string cell_runs::status() const {
+    if (setup_failure) return "setup_failed";
+    if (failures() == 0) return rounds.empty() ? "not_run" : "passed";
+    if (failures() < warmups.size() + rounds.size()) return "flaky";
+    const auto& all = rounds.empty() ? warmups : rounds;
+    return std::all_of(all.begin(), all.end(), [](const trial& each) { return each.timed_out; })
+               ? "timeout"
+               : "failed";
+}
+
+}  // namespace gpumon

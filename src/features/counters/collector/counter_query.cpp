@@ -1,0 +1,127 @@
+#include "features/counters/collector/counter_query.hpp"
+
+#include <memory>
+
+#include "base/text/format.hpp"
+#include "features/counters/collector/pm_sampler.hpp"
+
+namespace gpumon {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Clearing room for a sample costs a tenth of decoding one, so lateness beyond this is a gap.
+constexpr micros slack = 300ms;
+constexpr micros silence_before_restart = 1s;
+
+// Rounded as the recording holds it. False if it cannot be true.
+bool make_sound(counter_sample& sample) {
+    // Active and elapsed cycles are not latched at quite the same moment.
+    if (sample.duration <= nanos{} || sample.duration > 10s ||
+        !(sample.sm_active >= 0 && sample.sm_active < 1.05))
+        return false;
+    sample.sm_active = *about(metric::sm_active).checked(std::min(sample.sm_active, 1.0));
+    for (double* bytes : {&sample.dram_read_bytes, &sample.dram_write_bytes, &sample.pcie_rx_bytes,
+                          &sample.pcie_tx_bytes}) {
+        if (!about(metric::dram_bandwidth).checked(*bytes / to_seconds(sample.duration)))
+            return false;
+        *bytes = std::round(*bytes);
+    }
+    return true;
+}
+
+class counter_reader {
+public:
+    counter_reader(const device& gpu, int hz, micros period, const environment& variables)
+        : gpu_(gpu), sampler_(gpu, hz, period + slack, variables), interval_(micros{1s} / hz) {}
+
+    void read(answer& out) {
+        const micros now = out.asked.monotonic;
+        if (!covered_until_) heard_at_ = *(covered_until_ = now);
+        samples_.clear();
+        try {
+            if (!std::exchange(is_running_, true)) restart(now);
+            sampler_.read(samples_);
+            if (!samples_.empty()) heard_at_ = now;
+            if (now - heard_at_ > silence_before_restart + 3 * interval_)
+                throw user_error("no samples came");
+        } catch (const std::runtime_error& error) {
+            is_running_ = false;
+            out.failed = failure{failure::kind::error,
+                                 std::string(error.what()) + "; sampling is restarted"};
+        }
+        deliver(out);
+        if (out.is_last) note_gap_until(now - 2 * interval_ - 20ms, out);
+    }
+
+private:
+    void restart(micros now) {
+        heard_at_ = now;
+        sampler_.restart();
+    }
+
+    void note_gap_until(micros t, answer& out) {
+        if (t - *covered_until_ <= std::max<micros>(interval_ / 2, 200us)) return;
+        out.events.push_back(
+            {{},
+             event_kind::gap,
+             formatted("GPU {}: counters are missing for {}, until {} before this", gpu_.index,
+                       duration_text(to_seconds(t - *covered_until_)),
+                       duration_text(to_seconds(std::max(out.asked.monotonic - t, micros{})))),
+             gpu_.index});
+    }
+
+    void deliver(answer& out) {
+        counter_sample sum;
+        for (counter_sample& sample : samples_) {
+            if (!make_sound(sample)) continue;
+            sample.t += out.asked.monotonic - out.asked.wall;
+            note_gap_until(sample.t - floor_micros(sample.duration), out);
+            covered_until_ = std::max(*covered_until_, sample.t);
+            out.counters.push_back(sample);
+            sum.duration += sample.duration;
+            sum.sm_active += sample.sm_active * to_seconds(sample.duration);
+            sum.dram_read_bytes += sample.dram_read_bytes + sample.dram_write_bytes;
+            sum.pcie_rx_bytes += sample.pcie_rx_bytes;
+            sum.pcie_tx_bytes += sample.pcie_tx_bytes;
+        }
+        if (out.counters.empty()) return;
+        const double seconds = to_seconds(sum.duration);
+        out.put(metric::sm_active, sum.sm_active / seconds);
+        out.put(metric::dram_bandwidth, sum.dram_read_bytes / seconds);
+        if (const auto& peak = gpu_.peak_dram_bytes_per_s)
+            out.put(metric::dram_active, sum.dram_read_bytes / seconds / *peak);
+        out.put(metric::pcie_rx, sum.pcie_rx_bytes / seconds);
+        out.put(metric::pcie_tx, sum.pcie_tx_bytes / seconds);
+    }
+
+    device gpu_;
+    pm_sampler sampler_;
+    micros interval_;
+    bool is_running_ = true;
+    micros heard_at_{};
+    std::optional<micros> covered_until_;
+    std::vector<counter_sample> samples_;
+};
+
+}  // namespace
+
+metric_set counter_metrics(const device& gpu) {
+    metric_set metrics{metric::sm_active, metric::dram_bandwidth, metric::pcie_rx, metric::pcie_tx};
+    if (gpu.peak_dram_bytes_per_s) metrics.add(metric::dram_active);
+    return metrics;
+}
+
+query counter_query(const device& gpu, int hz, const metric_set& columns,
+                    const environment& variables) {
+    const micros period = columns.any() || hz > 2000 ? 100ms : 250ms;
+    const auto reader = std::make_shared<counter_reader>(gpu, hz, period, variables);
+    return {.name = "hardware counters",
+            .metrics = columns,
+            .lane = lane::own,
+            .period = period,
+            .read = [reader](answer& out) { reader->read(out); },
+            .runs_at_end = true};
+}
+
+}  // namespace gpumon

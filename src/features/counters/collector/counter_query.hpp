@@ -1,0 +1,21 @@
+// --counters as a query: it checks the samples, tells of gaps, and restarts the sampling.
+#pragma once
+
+#include "base/os/environment.hpp"
+#include "collect/providers/query.hpp"
+#include "model/device.hpp"
+
+namespace gpumon {
+
+constexpr const char* counters_kept_for_root =
+    "this driver keeps its counters for root; ask an administrator to load it with "
+    "NVreg_RestrictProfilingToAdminUsers=0";
+
+// The columns that counters can fill where there is no GPM.
+metric_set counter_metrics(const device& gpu);
+
+// Starts sampling, which takes a few tenths of a second, or throws. `columns` may be none.
+query counter_query(const device& gpu, int hz, const metric_set& columns,
+                    const environment& variables);
+
+}  // namespace gpumon

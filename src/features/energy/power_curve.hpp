@@ -1,0 +1,73 @@
+// One GPU's energy as a function of time, from the best power samples at hand.
+// docs/energy.md explains the model and its constants.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/text/units.hpp"
+
+namespace gpumon {
+
+// What the curve has summed up from its first sample to some moment.
+struct curve_total {
+    double joules = 0;
+    double fine_s = 0;    // time covered by the driver's fine samples
+    double coarse_s = 0;  // and by rows
+
+    double covered_s() const { return fine_s + coarse_s; }
+    curve_total operator+(const curve_total& more) const {
+        return {joules + more.joules, fine_s + more.fine_s, coarse_s + more.coarse_s};
+    }
+    curve_total operator-(const curve_total& earlier) const {
+        return {joules - earlier.joules, fine_s - earlier.fine_s, coarse_s - earlier.coarse_s};
+    }
+};
+
+// The curve at a moment where something begins or ends.
+struct curve_edge {
+    curve_total total;
+    double swing_w = 0;    // how much the samples around it differ
+    double spacing_s = 0;  // between them
+    bool fine = false;
+};
+
+// Samples come in time order. Rows are used only where fine samples are lacking, and where both
+// are, nothing is counted.
+class power_curve {
+public:
+    // An edge is settled once there are samples this far beyond it.
+    static constexpr std::chrono::milliseconds look_ahead{400};
+
+    void add_fine(micros t, double watts);
+    // `reach` is how long a row can be taken to hold.
+    void add_row(micros t, std::optional<double> watts, micros reach);
+    // Nothing earlier will be asked for.
+    void forget_before(micros t);
+
+    // Beyond the last sample, that one holds while it may.
+    curve_edge at(nanos t) const;
+
+    double min_w() const { return min_w_; }
+    double max_w() const { return max_w_; }
+
+private:
+    struct point {
+        micros t;
+        double watts;
+        bool fine;
+        micros reach;
+        curve_total total;
+        std::optional<double> mean_w;  // since the point before, unless there is a gap
+    };
+    void add(micros t, double watts, bool fine, micros reach);
+    static curve_edge held(const point& from, nanos t);
+    curve_edge between(std::size_t later, nanos t) const;
+
+    std::vector<point> points_;
+    std::size_t first_ = 0;  // those before it are forgotten, and are erased now and then
+    double min_w_ = INFINITY;
+    double max_w_ = 0;
+};
+
+}  // namespace gpumon

@@ -1,0 +1,34 @@
+// The first GPU's readings over a whole run, with power that integrates to its energy.
+#pragma once
+
+#include "features/energy/power_curve.hpp"
+#include "model/records.hpp"
+
+namespace gpumon {
+
+// Unlike the summary, it grows with the run: it is for callers that ask for every sample.
+class power_profile final : public record_sink {
+public:
+    struct sample {
+        micros t;
+        std::optional<double> temperature_c;
+        std::optional<double> memory_bytes;
+        std::optional<double> power_w;
+    };
+
+    explicit power_profile(micros interval) : interval_(interval) {}
+
+    void on_power(const timed_value& watts) override;
+    void on_row(const row& taken) override;
+
+    // From time 0 to `end`. Each power is the mean from half way to the sample before to half way
+    // to the next, which makes the trapezoid rule exact.
+    std::vector<sample> finish(micros end) &&;
+
+private:
+    micros interval_;
+    power_curve curve_;
+    std::vector<sample> samples_;
+};
+
+}  // namespace gpumon

@@ -1,0 +1,131 @@
+#include "features/hangs/stall_watch.hpp"
+
+#include <algorithm>
+
+#include "base/text/format.hpp"
+#include "base/text/symbols.hpp"
+#include "features/limits/behaviour.hpp"
+
+namespace gpumon {
+namespace {
+
+constexpr double unbroken_share = 0.98;
+constexpr double spinning_cores = 0.5;
+constexpr double memory_change_bytes = 4e6;
+// Launches alone make more PCIe traffic than this.
+constexpr double silent_link_bytes_per_s = 2e7;
+
+// What a kernel that spins or deadlocks looks like. One that works on very few SMs does too.
+bool does_next_to_nothing(const readings& values, const device& gpu) {
+    for (const metric id :
+         {metric::pcie_rx, metric::pcie_tx, metric::nvlink_rx, metric::nvlink_tx}) {
+        // Without GPM, PCIe is a 20 ms sample, and too noisy for so low a bar.
+        if (values[id] > silent_link_bytes_per_s * (values[metric::sm_active] ? 1 : 25))
+            return false;
+    }
+    if (values[metric::dram_active].value_or(values[metric::memory_util].value_or(1)) > 0.01)
+        return false;
+    if (!values[metric::fp32_active])
+        return values[metric::power] &&
+               *values[metric::power] < 0.35 * gpu.power_limit_w.value_or(0);
+    const bool is_hot =
+        gpu.power_limit_w && values[metric::power] > 0.45 * *gpu.power_limit_w;  // integer work
+    return !is_hot && std::none_of(arithmetic_pipes.begin(), arithmetic_pipes.end(),
+                                   [&](const auto& pipe) { return values[pipe.id] > 0.02; });
+}
+
+void track(std::optional<micros>& since, bool holds, micros t) {
+    since = holds ? std::optional(since.value_or(t)) : std::nullopt;
+}
+
+}  // namespace
+
+std::string stall::text() const {
+    const std::string time = duration_text(to_seconds(length));
+    switch (is) {
+        case kind::unseen_queue:
+            return formatted(
+                "GPU {} has been busy for {} with nothing launched or synchronised, and the trace "
+                "cannot tell whether its queue moves: {}",
+                gpu, time, kernels);
+        case kind::one_kernel:
+            return formatted(
+                "one kernel, {}, has been running on GPU {} for {}: look for a loop that does not "
+                "end, or a wait for another GPU",
+                brief_name(kernels, 200).substr(0, 300), gpu, time);
+        case kind::empty_kernel:
+            return formatted(
+                "GPU {} has been busy for {} with next to no memory, link or arithmetic activity, "
+                "as if one kernel were running all the while; {}",
+                gpu, time, kernels.empty() ? "--trace names it" : "it is among: " + kernels);
+        case kind::host_spinning:
+            return formatted(
+                "the GPU has been idle for {} with the host spinning or computing ({:.1f} cores, "
+                "memory unchanged): look at its stacks with gdb or py-spy",
+                time, *cores);
+        default:
+            return formatted(
+                "the GPU has been idle for {} with the host blocked ({:.2f} cores): it waits for a "
+                "lock, I/O or another process; look at its stacks with gdb or py-spy",
+                time, *cores);
+    }
+}
+
+void stall_watch::add(const row& sample, const std::vector<device>& gpus) {
+    bool is_idle = !gpus.empty();
+    bool knows_own_gpus = false;
+    for (std::size_t slot = 0; slot < gpus.size(); ++slot)
+        knows_own_gpus = knows_own_gpus || sample.gpu(slot, metric::job_memory) > 0;
+    gpus_.resize(gpus.size());
+    for (std::size_t slot = 0; slot < gpus.size(); ++slot) {
+        const readings values = sample.with_host_cpu(slot);
+        const bool is_ours =
+            (!knows_own_gpus || values[metric::job_memory] != 0) && gpus[slot].mig_uuids.empty();
+        streaks& gpu = gpus_[slot];
+        gpu.index = gpus[slot].index;
+        is_idle =
+            is_idle && (!is_ours || (is_quiet(values, gpus[slot]) && busy_share(values) < 0.005));
+        track(gpu.busy_since, is_ours && busy_share(values) >= unbroken_share, sample.t);
+        track(gpu.empty_since, gpu.busy_since && does_next_to_nothing(values, gpus[slot]),
+              sample.t);
+    }
+    const auto memory = sample.host[metric::rss];
+    if (memory && std::abs(*memory - memory_bytes_.value_or(0)) > memory_change_bytes) {
+        memory_bytes_ = memory;
+        idle_since_.reset();
+    }
+    track(idle_since_, is_idle, sample.t);
+
+    if (const auto cores = sample.host[metric::cpu]) {
+        cores_ = *cores +
+                 (cores_.value_or(*cores) - *cores) * std::exp(-2 * to_seconds(sample.t - now_));
+    }
+    now_ = sample.t;
+}
+
+stall stall_watch::made(stall::kind is, micros since, int gpu) const {
+    since = std::max(since, progress_);
+    return {is, since, now_ - since, gpu, cores_};
+}
+
+std::optional<stall> stall_watch::longest(stall::kind is,
+                                          std::optional<micros> streaks::*since) const {
+    const streaks* found = nullptr;
+    for (const streaks& gpu : gpus_) {
+        if (gpu.*since && (found == nullptr || gpu.*since < found->*since)) found = &gpu;
+    }
+    return found != nullptr ? std::optional(made(is, *(found->*since), found->index))
+                            : std::nullopt;
+}
+
+std::optional<stall> stall_watch::busy(stall::kind is) const {
+    return longest(is, &streaks::busy_since);
+}
+
+std::optional<stall> stall_watch::current() const {
+    if (!idle_since_ || !cores_) return longest(stall::kind::empty_kernel, &streaks::empty_since);
+    return made(*cores_ >= spinning_cores ? stall::kind::host_spinning : stall::kind::host_blocked,
+                *idle_since_, 0);
+}
+
+}  // namespace gpumon

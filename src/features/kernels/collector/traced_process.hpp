@@ -1,0 +1,55 @@
+// The monitor's view of one traced process's shared memory.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/os/fd.hpp"
+#include "inject/trace/layout.hpp"
+
+namespace gpumon {
+
+// The job can write anywhere in this memory, so nothing that is read from it is trusted.
+class traced_process {
+public:
+    // Throws std::runtime_error with the reason. The file is removed.
+    static std::unique_ptr<traced_process> open(const std::string& path);
+
+    traced_process(unique_fd file, trace::memory& shared)
+        : file_(std::move(file)), shared_(shared) {}
+    traced_process(const traced_process&) = delete;
+    traced_process& operator=(const traced_process&) = delete;
+    ~traced_process();
+
+    trace::memory& shared() const { return shared_; }
+    bool has_gone() const;
+
+    void take_records(std::vector<trace::record>& out);
+    std::string name_at(std::uint32_t offset) const;
+    // "GPU-…", or empty.
+    std::string uuid_of(std::uint32_t device) const;
+
+    // What was launched and is not known to have finished, oldest first.
+    struct pending_launches {
+        std::vector<std::string> names;
+        bool may_be_more = false;
+        std::uint64_t oldest = UINT64_MAX;  // its number
+
+        std::string text() const;
+    };
+    pending_launches pending() const;
+
+    template <std::size_t size>
+    static std::string text_of(const std::array<char, size>& field) {
+        const std::string whole(field.data(), size);
+        return whole.substr(0, whole.find('\0'));
+    }
+
+private:
+    unique_fd file_;
+    trace::memory& shared_;
+    // The correlations of the kernels that have lately come with times, each at its remainder.
+    std::vector<std::uint32_t> finished_ = std::vector<std::uint32_t>(8191);
+};
+
+}  // namespace gpumon

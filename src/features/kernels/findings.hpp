@@ -1,0 +1,11 @@
+// The findings that only a trace can give.
+#pragma once
+
+#include "analysis/findings/finding.hpp"
+#include "features/kernels/results.hpp"
+
+namespace gpumon {
+
+void add_trace_findings(verdict& out, const trace_summary& trace, double elapsed_s);
+
+}  // namespace gpumon

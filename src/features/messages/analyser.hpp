@@ -1,0 +1,37 @@
+// A run's messages in bounded memory: all of them, or the first many and the last few.
+#pragma once
+
+#include <deque>
+
+#include "features/summary.hpp"
+
+namespace gpumon {
+
+class message_list {
+public:
+    void add(const message& said) {
+        bytes_ += sizeof said + said.text.size();
+        if (bytes_ <= max_bytes) return first_.push_back(said);
+        last_.push_back(said);
+        if (last_.size() <= last_kept) return;
+        last_.pop_front();
+        ++omitted_;
+    }
+
+    void fill(summary& run) const {
+        run.messages = first_;
+        run.messages.insert(run.messages.end(), last_.begin(), last_.end());
+        run.messages_omitted = omitted_;
+    }
+
+private:
+    static constexpr std::size_t max_bytes = std::size_t{8} << 20U;
+    static constexpr std::size_t last_kept = 100;
+
+    std::vector<message> first_;
+    std::deque<message> last_;
+    std::size_t bytes_ = 0;
+    std::int64_t omitted_ = 0;
+};
+
+}  // namespace gpumon

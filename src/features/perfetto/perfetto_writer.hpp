@@ -1,0 +1,56 @@
+// A run as a trace in Chrome's JSON format, which ui.perfetto.dev opens.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <unordered_map>
+
+#include "features/summary.hpp"
+
+namespace gpumon {
+
+// It writes as the records come, so a trace can be far larger than memory.
+class perfetto_writer final : public record_sink {
+public:
+    using output = std::function<void(std::string_view)>;
+
+    perfetto_writer(const run_facts& run, output write);
+
+    void on_power(const timed_value& watts) override;
+    void on_row(const row& sample) override;
+    void on_message(const message& said) override;
+    void on_region(const region_edge& edge) override;
+    void on_operation(const operation& defined) override;
+    void on_activity(const activity& done) override;
+    void on_counters(const counter_sample& sample) override;
+    // Adds the phases and the events, and ends the file.
+    void finish(const summary& run);
+
+private:
+    struct counter {
+        metric id;
+        std::string opening;
+        std::optional<double> last = {};
+    };
+
+    void name_process(std::size_t pid, const std::string& name);
+    void begin_event(std::string_view opening, nanos t);
+    void count(counter& track, micros t, std::optional<double> value);
+    void instant(std::size_t pid, micros t, const char* category, const std::string& text);
+    void span_edge(char edge, const char* category, std::uint64_t id, nanos t,
+                   const std::string& name, const json::object& details = {});
+
+    output write_;
+    std::string pending_;
+    std::vector<std::vector<counter>> counters_;  // by slot, and then the host's
+    std::vector<counter> fine_power_;
+    std::vector<std::array<counter, 4>> fine_counters_;
+    std::map<int, std::size_t> pids_;  // by GPU index
+    // The members that every event of an operation has, and those of its arguments.
+    std::unordered_map<int, std::pair<std::string, std::string>> operations_;
+    std::map<std::tuple<std::size_t, int, std::uint32_t>, std::size_t> streams_;
+    std::unordered_map<std::uint64_t, std::string> open_;
+    nanos last_edge_{};
+};
+
+}  // namespace gpumon

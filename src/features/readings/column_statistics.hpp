@@ -1,0 +1,54 @@
+// Minimum, time-weighted mean and maximum of each metric over a stream of rows.
+#pragma once
+
+#include "analysis/statistics/weighted_means.hpp"
+#include "features/summary.hpp"
+
+namespace gpumon {
+
+// Tells the usual space between rows from a gap, across which nothing is assumed.
+class gap_detector {
+public:
+    explicit gap_detector(std::optional<micros> interval) : interval_(interval) {}
+
+    // The time since the last row, or zero after a gap and for the first row.
+    micros advance(micros t);
+    // How long a row's readings can be taken to hold.
+    micros reach() const;
+
+private:
+    std::optional<micros> interval_;
+    std::optional<micros> last_;
+    micros usual_{};
+};
+
+// The time between two rows counts half for each.
+class column_statistics {
+public:
+    explicit column_statistics(const metric_set& columns) : columns_(columns) {}
+
+    // `since_last` is the gap detector's.
+    void add(const readings& values, micros since_last);
+
+    metric_statistics result() const;
+    named<double> throttle_shares() const;
+
+private:
+    struct tally {
+        weighted_means means;
+        double throttle_weight = 0;
+        std::array<double, 32> weight_by_bit{};
+
+        void add(const readings& values, double weight);
+    };
+
+    tally with_last_row() const;
+
+    metric_set columns_;
+    tally tally_;  // of all rows but the last, whose weight is not yet known
+    extremes range_;
+    readings last_;
+    double last_half_ = 0;
+};
+
+}  // namespace gpumon

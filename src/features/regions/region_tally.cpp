@@ -1,0 +1,112 @@
+#include "features/regions/region_tally.hpp"
+
+#include <algorithm>
+
+#include "features/limits/judge.hpp"
+
+namespace gpumon {
+namespace {
+
+// Activity is a mean over a tenth of a second, at a phase that we know to about as much.
+constexpr double sharp_stretch_s = 1;
+
+double busyness(const readings& means) {
+    return means[metric::sm_active].value_or(means[metric::util].value_or(-1));
+}
+
+}  // namespace
+
+void region_tally::add_pass(nanos duration, bool finished) {
+    seconds_.add(to_seconds(duration));
+    if (!finished) ++unfinished_;
+}
+
+void region_tally::begin_stretch(nanos t, const std::vector<energy_meter>& meters) {
+    began_ = t;
+    for (std::size_t i = 0; i < gpus_.size(); ++i) gpus_[i].begin = meters[i].curve().at(t);
+}
+
+void region_tally::end_stretch(nanos t, const std::vector<energy_meter>& meters) {
+    stretch span{.seconds = to_seconds(t - *began_)};
+    if (last_ended_) span.pause_s = to_seconds(*began_ - *last_ended_);
+    for (std::size_t i = 0; i < gpus_.size(); ++i) {
+        gpu_part& gpu = gpus_[i];
+        span.begin = gpu.begin;
+        span.end = meters[i].curve().at(t);
+        gpu.total = gpu.total + span.total();
+        gpu.error_j += meters[i].error_j(span);
+    }
+    active_ += t - *std::exchange(began_, std::nullopt);
+    last_ended_ = t;
+    if (span.pause_s > span.seconds / 10) ++stretches_;  // a brief pause blurs nothing
+}
+
+void region_tally::add_activity(const row& sample, nanos until, bool counts) {
+    const nanos active = active_ + (until - began_.value_or(until));
+    const double weight = to_seconds(active - std::exchange(weighed_, active));
+    for (std::size_t i = 0; counts && i < std::min(gpus_.size(), sample.gpus.size()); ++i) {
+        gpus_[i].activity.add(sample.with_host_cpu(i), weight);
+        gpus_[i].health.add(sample.gpus[i], weight);
+    }
+}
+
+verdict region_tally::judge_passes(const region_summary& region, const run_facts& run) const {
+    if (region.activity_blurred && !gpus_.empty()) {
+        return {{},
+                {"Its passes are too short to tell from their surroundings: put a region around a "
+                 "second or more of them."}};
+    }
+    history_slice history(gpus_.size());
+    for (std::size_t i = 0; i < gpus_.size(); ++i) {
+        const weighted_means& activity = gpus_[i].activity;
+        history[i].profile.add(classify(activity.means(), run.gpus[i]),
+                               {region.active_s, activity});
+        history[i].health = gpus_[i].health;
+    }
+    return judge(history, run.gpus, extent::part);
+}
+
+region_summary region_tally::result(const run_facts& run, micros elapsed,
+                                    const std::vector<energy_meter>& meters) const {
+    region_summary out{.name = name_,
+                       .count = seconds_.count(),
+                       .unfinished = unfinished_,
+                       .time_s = seconds_.total(),
+                       .mean_s = seconds_.mean(),
+                       .deviation_s = seconds_.deviation(),
+                       .active_s = to_seconds(active_),
+                       .peak_memory_bytes = peak_memory_};
+
+    readings busiest;
+    for (std::size_t i = 0; i < gpus_.size(); ++i) {
+        const curve_total& total = gpus_[i].total;
+        out.energy_partial = out.energy_partial || (total.covered_s() < out.active_s * 0.99 &&
+                                                    !run.gpus[i].is_powered_through_another);
+        if (total.covered_s() > 0) {
+            // Undoing the lag can overshoot just after a drop, but a card never draws less than
+            // idle.
+            const double floor_j = meters[i].curve().min_w() * total.covered_s();
+            const double joules = std::max(total.joules, floor_j);
+            // The truth lies between nothing and the whole run's energy.
+            const stretch whole = meters[i].whole_run(elapsed);
+            const double max_j = whole.total().joules + meters[i].error_j(whole);
+            out.energy_j = out.energy_j.value_or(0) + joules;
+            out.energy_error_j = out.energy_error_j.value_or(0) +
+                                 std::min(gpus_[i].error_j, std::max(joules, max_j - joules));
+        }
+        if (const readings means = gpus_[i].activity.means(); busyness(means) > busyness(busiest)) {
+            busiest = means;
+            out.gpu = run.gpus[i].index;
+        }
+    }
+    out.energy_partial = out.energy_partial && out.energy_j;
+    if (out.energy_j) out.mean_power_w = *out.energy_j / out.active_s;
+    out.util = busiest[metric::util];
+    out.sm_active = busiest[metric::sm_active];
+    out.dram_active = busiest[metric::dram_active];
+    out.activity_blurred = out.active_s < sharp_stretch_s * static_cast<double>(stretches_);
+    out.judged = judge_passes(out, run);
+    return out;
+}
+
+}  // namespace gpumon

@@ -1,0 +1,57 @@
+#include "features/selftest/load_check.hpp"
+
+namespace gpumon {
+namespace {
+
+// Of each load's time, for the readings to catch up: the slowest come once a second.
+constexpr double settling_share = 0.4;
+constexpr double energy_tolerance = 0.03;
+
+checked_reading check_reading(std::string load, const expectation& expected,
+                              std::optional<double> measured, bool is_available) {
+    const bool is_right = measured && *measured >= expected.least && *measured <= expected.most;
+    return {std::move(load), expected, measured,
+            !is_available ? "absent"
+            : is_right    ? "ok"
+                          : "miss"};
+}
+
+}  // namespace
+
+load_check::load_check(std::vector<load_result> loads, const run_facts& facts)
+    : loads_(std::move(loads)),
+      means_(loads_.size()),
+      origin_(facts.start_monotonic.value_or(micros{})),
+      slot_(facts.gpus.size() - 1),
+      columns_(facts.gpus.at(slot_).columns()) {}
+
+void load_check::on_row(const row& sample) {
+    for (std::size_t i = 0; i < loads_.size(); ++i) {
+        const double share = to_seconds(origin_ + sample.t - loads_[i].start) /
+                             to_seconds(loads_[i].end - loads_[i].start);
+        if (share >= settling_share && share <= 1) means_[i].add(sample.with_host_cpu(slot_), 1);
+    }
+}
+
+std::vector<checked_reading> load_check::result(const summary& run) const {
+    std::vector<checked_reading> all;
+    for (std::size_t i = 0; i < loads_.size(); ++i) {
+        for (const expectation& expected : loads_[i].expected) {
+            const metric id = find_metric(expected.metric).value();
+            all.push_back(
+                check_reading(loads_[i].name, expected, means_[i].mean(id), columns_.has(id)));
+        }
+    }
+    const energy_summary& energy = run.gpus.at(0).energy;
+    // Where the energy is the counter's, the two cannot differ.
+    if (energy.counter_j && energy.counter_j != energy.joules) {
+        const double counter_j = *energy.counter_j;
+        all.push_back(check_reading("all",
+                                    {"energy", counter_j, counter_j * (1 - energy_tolerance),
+                                     counter_j * (1 + energy_tolerance)},
+                                    energy.joules, true));
+    }
+    return all;
+}
+
+}  // namespace gpumon

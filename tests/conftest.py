@@ -27,7 +27,7 @@ def unsanitized(build_dir):
 def monitor(build_dir, tmp_path, tmp_path_factory):
     """gpu_monitor in an empty folder, with one stand-in GPU."""
     logs = tmp_path_factory.mktemp("sanitizer")
-    instance = Monitor(build_dir, tmp_path, logs)
+    instance = Monitor(build_dir, tmp_path, logs, tmp_path_factory.mktemp("cues"))
     yield instance
     instance.kill_leftovers()
     # Our helper processes have no stderr, so the sanitizers write to files.

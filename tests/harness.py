@@ -1,6 +1,12 @@
-"""Runs the built gpu_monitor as a user would, against the stand-in NVML library."""
+"""Runs the built gpu_monitor as a user would, against the stand-in NVML library.
+
+A test waits for events, not for the clock, so that it passes on a machine of any speed. The job of
+`Monitor.holding` lasts until the test has seen the rows, events or warnings that it needs, and a
+cue starts a fault, an Xid or a burst of power in the stand-in.
+"""
 
 import contextlib
+import io
 import json
 import os
 import signal
@@ -8,6 +14,7 @@ import socket
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import time
 import uuid
 from pathlib import Path
@@ -24,10 +31,27 @@ def python(source):
     return [sys.executable, "-c", source]
 
 
-def wait_for(condition):
+def cue_command(name):
+    """The shell command with which a job gives a cue."""
+    return f': >"$CUES/{name}"'
+
+
+def burst(watts, seconds):
+    """A stand-in GPU that draws `watts` for `seconds`, starting 0.1 s after the cue "burst"."""
+    steps = (0.1, watts), (0.1 + seconds, 150)
+    return {"power_steps": [{"cue": "burst", "at": at, "watts": level} for at, level in steps]}
+
+
+def whole_lines(path):
+    """What a file that is still being written holds so far, up to its last line break."""
+    data = path.read_bytes() if path.exists() else b""
+    return data[: data.rfind(b"\n") + 1].decode()
+
+
+def wait_for(condition, what="the condition to come true"):
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
+        assert time.monotonic() < deadline, f"waited in vain for {what}"
         time.sleep(0.01)
     return result
 
@@ -48,16 +72,43 @@ def is_running(pid):
     return state_of(pid) not in (None, "Z")
 
 
+class HeldJob:
+    """A monitored shell that runs what the test sends it, and exits when the test releases it."""
+
+    def __init__(self, monitor, flags, log):
+        self.log = Path(log.name)
+        self.done = monitor.cues / f"done-{uuid.uuid4()}"
+        self.process = monitor.start(*flags, "sh", stdin=subprocess.PIPE, stderr=log)
+        self.stdout = self.stderr = None  # until it is released
+
+    def do(self, script):
+        """Has the job run a script, and waits until it has."""
+        print(script, cue_command(self.done.name), sep="\n", file=self.process.stdin, flush=True)
+        wait_for(lambda: self.done.exists() or self.process.poll() is not None, repr(script))
+        assert self.done.exists(), self.log.read_text()
+        self.done.unlink()
+
+    def wait_for_warning(self, words):
+        wait_for(lambda: words in whole_lines(self.log), f"the warning {words!r}")
+
+    def release(self, status):
+        self.stdout, _ = self.process.communicate(f"exit {status}\n", timeout=PATIENCE)
+        self.stderr = self.log.read_text()
+        assert self.process.returncode == status, self.stderr
+
+
 class Monitor:
-    def __init__(self, build_dir, folder, sanitizer_logs):
+    def __init__(self, build_dir, folder, sanitizer_logs, cues):
         self.build_dir = build_dir
         self.program = str(build_dir / "gpu_monitor")
         self.folder = folder
+        self.cues = cues
         self.scenario = {}
         self.tag = f"GPU_MONITOR_TEST={uuid.uuid4()}"
         foreign = ("CUDA_", "ROCR_", "HIP_", "SLURM_", "OMPI_", "PMI")
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(foreign)}
         self.env["GPU_MONITOR_SYSROOT"] = str(folder / "root")  # hides this machine's AMD cards
+        self.env["CUES"] = str(cues)
         self.env.update([self.tag.split("=")])
         for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
             self.env[name] = f"log_path={sanitizer_logs}/log"
@@ -75,8 +126,15 @@ class Monitor:
         self.env["LD_LIBRARY_PATH"] += f":{self.build_dir / 'tests/fake_cuda'}"
 
     def pretend(self, **scenario):
-        """See fake_nvml/scenario.hpp. Its times count from the next start."""
+        """See fake_nvml/scenario.hpp. Its times count from their cue, or from the next start."""
         self.scenario.update(scenario)
+
+    def cue(self, name):
+        """Starts the parts of the scenario that name this cue."""
+        (self.cues / name).touch()
+
+    def withdraw_cue(self, name):
+        (self.cues / name).unlink()
 
     def environment(self):
         return {**self.env, "FAKE_NVML": json.dumps({"epoch": time.monotonic(), **self.scenario})}
@@ -95,6 +153,15 @@ class Monitor:
         stdout, stderr = process.communicate(input, timeout=PATIENCE)
         assert process.returncode == status, stderr
         return subprocess.CompletedProcess(words, process.returncode, stdout, stderr)
+
+    @contextlib.contextmanager
+    def holding(self, *flags, status=0):
+        """Records a HeldJob, which has started when the block begins and exits when it ends."""
+        with tempfile.NamedTemporaryFile() as log:
+            job = HeldJob(self, flags, log)
+            job.do(":")
+            yield job
+            job.release(status)
 
     def shell(self, script):
         """Runs a bash script in which $GM is the program."""
@@ -142,9 +209,63 @@ class Monitor:
         path = self.folder / name
         wait_for(lambda: path.exists() and path.read_bytes().count(b"\n") > count)
 
-    def recorder(self):
-        (pid,) = [pid for pid, name in self.processes().items() if name.endswith(":rec")]
+    def wait_for_table(self, condition, name="gpu.csv", what="the table to meet its condition"):
+        """The table so far, as soon as it has rows and meets the condition."""
+        text, table = "", None
+
+        def is_met():
+            nonlocal text, table
+            earlier, text = text, whole_lines(self.folder / name)
+            if text == earlier or text.count("\n") < 2:
+                return False
+            table = pd.read_csv(io.StringIO(text))
+            return condition(table)
+
+        wait_for(is_met, what)
+        return table
+
+    def next_row(self, *columns, without=(), after_s=0, name="gpu.csv"):
+        """Waits for a row that has readings in `columns` and none in `without`, and returns it.
+
+        The row is taken after this call, and more than `after_s` into the run.
+        """
+        after_us = 1e6 * max(after_s, self.elapsed_s(name))
+
+        def matching(table):
+            return table[
+                (table.elapsed_time > after_us)
+                & table.reindex(columns=["index", *columns]).notna().all(axis=1)
+                & table.reindex(columns=without).isna().all(axis=1)
+            ]
+
+        what = f"a row with {columns} and without {without}"
+        return matching(self.wait_for_table(lambda t: len(matching(t)), name, what)).iloc[-1]
+
+    def wait_for_event(self, kind, count=1):
+        """The `count`-th event of this kind, as soon as it is recorded."""
+
+        def enough():
+            lines = whole_lines(self.folder / "gpu.csv.d/events.jsonl").splitlines()
+            return [event for event in map(json.loads, lines) if event["kind"] == kind][count - 1 :]
+
+        return wait_for(enough, f"{kind} event number {count}")[0]
+
+    def elapsed_s(self, name="gpu.csv"):
+        """The present, on the clock of the run that is being recorded."""
+        facts = wait_for(
+            lambda: whole_lines(self.folder / f"{name}.d/run.jsonl"), "the run's start"
+        )
+        return time.monotonic() - json.loads(facts.splitlines()[0])["start_monotonic_s"]
+
+    def helper(self, suffix):
+        (pid,) = [pid for pid, name in self.processes().items() if name.endswith(suffix)]
         return pid
+
+    def recorder(self):
+        return self.helper(":rec")
+
+    def sampler(self):
+        return self.helper(":smp")
 
     def run_to_the_last_record(self, flags, job):
         """For a job that leaves the recorder much to do: the run ends only when that is done."""

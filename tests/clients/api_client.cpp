@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <fstream>
 #include <gpu_monitor/gpu_monitor.hpp>
 #include <iostream>
 #include <map>
@@ -13,6 +14,11 @@ namespace {
 namespace gm = mtk::gpu_monitor;
 
 void pause_ms(int ms) { std::this_thread::sleep_for(std::chrono::milliseconds(ms)); }
+
+// See fake_nvml/scenario.hpp.
+void give_cue(const std::string& name) {
+    if (const char* folder = getenv("CUES")) std::ofstream(folder + ('/' + name)).close();
+}
 
 void threads() {
     const gm::region all("all");
@@ -61,15 +67,20 @@ void original() {
     }
     const auto caller = std::this_thread::get_id();
     bool on_caller = false;
+    std::chrono::duration<double> took{};
     const auto list = gm::measure_power_consumption(
         [&] {
             on_caller = std::this_thread::get_id() == caller;
-            pause_ms(1000);
+            const auto began = std::chrono::steady_clock::now();
+            pause_ms(500);
+            give_cue("burst");
+            pause_ms(500);
+            took = std::chrono::steady_clock::now() - began;
         },
         400);
     std::cout << on_caller << ' ' << list.size() << ' ' << list.back().temperature << ' '
               << list.back().memory << ' ' << gm::get_elapsed_time(list) << ' '
-              << gm::get_integrated_power_consumption(list);
+              << gm::get_integrated_power_consumption(list) << ' ' << took.count();
 }
 
 void throws() {

@@ -5,14 +5,30 @@ import signal
 
 import pytest
 
-from harness import FOR_EVER, python, wait_for
-
-JOB = ["sh", "-c", "sleep 1.5; exit 7"]
+from harness import FOR_EVER, cue_command, wait_for
 
 
-def record(monitor, *faults, options=(), job=JOB, **scenario):
+def holding(monitor, *faults, options=(), **scenario):
     monitor.pretend(faults=list(faults), **scenario)
-    return monitor.run(*options, *job, status=7)
+    return monitor.holding(*options, status=7)
+
+
+def record(monitor, *faults, **settings):
+    """Records until a fresh row has come, and returns the finished job."""
+    with holding(monitor, *faults, **settings) as job:
+        monitor.next_row()
+    return job
+
+
+def start_fault(monitor):
+    """Gives the cue "fault" once a healthy row is recorded."""
+    monitor.wait_for_rows(1)
+    monitor.cue("fault")
+
+
+def usual_interval_ms(table):
+    """The median, which the pauses of a busy machine do not move."""
+    return table.elapsed_time.diff().median() / 1000
 
 
 def test_absent_memory_is_empty_not_zero_and_not_host_ram(monitor):
@@ -40,15 +56,18 @@ def test_absent_memory_is_empty_not_zero_and_not_host_ram(monitor):
     ],
 )
 def test_a_failed_or_false_item_empties_its_own_cell(monitor, fault, column, neighbour):
-    record(monitor, fault, job=["sh", "-c", "sleep 0.6; exit 7"])
-    table = monitor.table()
-    assert table[f"gpu0_{column}"].isna().all()
-    assert table[f"gpu0_{neighbour}"].notna().iloc[-1]
-    assert monitor.events("query_failed" if "code" in fault else "invalid_value")
+    with holding(monitor, fault):
+        monitor.wait_for_event("query_failed" if "code" in fault else "invalid_value")
+        monitor.next_row(f"gpu0_{neighbour}")
+    assert monitor.table()[f"gpu0_{column}"].isna().all()
 
 
 def test_false_values_are_counted_and_stay_out_of_the_statistics(monitor):
-    record(monitor, {"call": "GetTemperature", "value": 82505, "start": 0.6, "end": 1.1})
+    with holding(monitor, {"call": "GetTemperature", "value": 82505, "cue": "fault"}):
+        start_fault(monitor)
+        monitor.wait_for_table(lambda table: table.gpu0_temp.isna().sum() > 1)
+        monitor.withdraw_cue("fault")
+        monitor.next_row("gpu0_temp")
     empty = monitor.table().gpu0_temp.isna().sum()
     assert monitor.report()["gpus"][0]["metrics"]["temp"] == {"min": 53, "mean": 53, "max": 53}
     assert f"{empty} false readings" in monitor.events("invalid_value")[-1]["text"]
@@ -61,48 +80,60 @@ def test_a_drivers_strings_stay_text(monitor):
 
 @pytest.mark.parametrize("interval", [1, 20, 100, 105])
 def test_gpm_never_gives_a_false_zero(monitor, interval):
-    record(monitor, options=["-i", interval])
+    with holding(monitor, options=["-i", interval]):
+        monitor.next_row("gpu0_sm_active", after_s=1.2)  # a dozen of the driver's refreshes
     assert set(monitor.table().gpu0_sm_active.dropna()) == {0.6}
 
 
 def test_gpm_that_stays_at_zero_is_believed(monitor):
-    record(monitor, {"call": "GpmSampleGet", "value": 0})
-    assert monitor.table().gpu0_sm_active.iloc[-1] == 0
+    with holding(monitor, {"call": "GpmSampleGet", "value": 0}):
+        assert monitor.next_row("gpu0_sm_active").gpu0_sm_active == 0
 
 
 def test_throttle_names_the_reasons_but_not_idling(monitor):
-    record(monitor, {"call": "ClocksReasons", "value": 0x1 | 0x2 | 0x4 | 0x40, "start": 0.8})
-    assert set(monitor.table().gpu0_throttle) == {"none", "sw_power_cap+hw_thermal"}
-    assert 0.3 < monitor.report()["gpus"][0]["throttle"]["hw_thermal"] < 0.8
+    reasons = {"call": "ClocksReasons", "value": 0x1 | 0x2 | 0x4 | 0x40, "cue": "fault"}
+    with holding(monitor, reasons):
+        monitor.next_row("gpu0_throttle")
+        monitor.cue("fault")
+        monitor.wait_for_table(lambda table: (table.gpu0_throttle != "none").sum() > 3)
+    table = monitor.table()
+    report = monitor.report()
+    assert set(table.gpu0_throttle) == {"none", "sw_power_cap+hw_thermal"}
+    began_s = table[table.gpu0_throttle != "none"].elapsed_time.min() / 1e6
+    share = 1 - began_s / report["elapsed_s"]
+    assert report["gpus"][0]["throttle"]["hw_thermal"] == pytest.approx(share, abs=0.15)
 
 
 def test_cards_without_gpm_get_utilisation_and_traffic_off_the_tick(monitor):
-    record(monitor, gpus=[{"gpm": False}] * 8, options=["-i", 50])
+    columns = [f"gpu7_{name}" for name in ("util", "pcie_rx", "pcie_tx", "nvlink_rx")]
+    with holding(monitor, gpus=[{"gpm": False}] * 8, options=["-i", 50]):
+        row = monitor.next_row(*columns, after_s=1.2)
     table = monitor.table()
-    last = table.iloc[-1]
     assert "gpu7_sm_active" not in table
-    assert (last.gpu7_util, last.gpu7_memory_util) == (1, 0.4)
-    assert (last.gpu7_pcie_rx, last.gpu7_pcie_tx) == (4000 * 1024, 3000 * 1024)
-    assert last.gpu7_nvlink_rx == pytest.approx(2000 * 1024, rel=0.05)
-    assert len(table) >= 27  # of 30; on the tick, the blocking calls would leave 5
+    assert (row.gpu7_util, row.gpu7_memory_util) == (1, 0.4)
+    assert (row.gpu7_pcie_rx, row.gpu7_pcie_tx) == (4000 * 1024, 3000 * 1024)
+    assert table.gpu7_nvlink_rx.median() == pytest.approx(2000 * 1024, rel=0.05)
+    assert usual_interval_ms(table) < 55  # on the tick, the blocking calls would make it 340
 
 
 def test_an_old_driver_loses_only_its_missing_features(monitor):
     monitor.use_driver("fake_old_nvml")
-    assert record(monitor).stderr == ""
-    last = monitor.table().iloc[-1]
-    assert (last.gpu0_power, last.gpu0_throttle, last.gpu0_job_memory) == (150, "none", 0)
-    assert last.gpu0_memory_usage == 4_414_460_000
+    with holding(monitor) as job:
+        row = monitor.next_row(
+            "gpu0_power", "gpu0_throttle", "gpu0_job_memory", "gpu0_memory_usage"
+        )
+    assert job.stderr == ""
+    assert (row.gpu0_power, row.gpu0_throttle, row.gpu0_job_memory) == (150, "none", 0)
+    assert row.gpu0_memory_usage == 4_414_460_000
     notes = " ".join(event["text"] for event in monitor.events("note"))
     assert "reserve" in notes
     assert "driver's mean" in notes
 
 
 def test_a_refused_struct_version_loses_only_that_feature(monitor):
-    record(monitor, {"call": "GetMemoryInfo_v2", "code": 25}, {"call": "GpmQuery", "code": 25})
-    table = monitor.table()
-    assert table[["gpu0_memory_usage", "gpu0_pcie_rx"]].notna().iloc[-1].all()
-    assert "gpu0_sm_active" not in table
+    with holding(monitor, *({"call": call, "code": 25} for call in ("MemoryInfo_v2", "GpmQuery"))):
+        monitor.next_row("gpu0_memory_usage", "gpu0_pcie_rx")
+    assert "gpu0_sm_active" not in monitor.table()
 
 
 @pytest.mark.parametrize(
@@ -115,10 +146,10 @@ def test_a_refused_struct_version_loses_only_that_feature(monitor):
     ],
 )
 def test_if_init_fails_the_job_runs_with_one_clear_line(monitor, fault, cause):
-    result = record(monitor, {"call": "nvmlInit", **fault})
-    assert cause in result.stderr
-    assert result.stderr.count("\n") == 1
-    assert monitor.table().rss.notna().sum() > 10
+    with holding(monitor, {"call": "nvmlInit", **fault}) as job:
+        monitor.wait_for_table(lambda table: table.rss.count() > 10)
+    assert cause in job.stderr
+    assert job.stderr.count("\n") == 1
     assert monitor.report()["energy_j"] is None
     assert monitor.processes() == {}
 
@@ -134,11 +165,14 @@ def test_without_a_library_the_job_runs_unless_strict(monitor):
 
 
 def test_a_driver_that_starts_slowly_is_recorded_from_when_it_answers(monitor):
-    record(monitor, {"call": "nvmlInit", "sleep_s": 2.7}, job=["sh", "-c", "sleep 2; exit 7"])
+    monitor.cue("fault")
+    with holding(monitor, {"call": "nvmlInit", "sleep_s": FOR_EVER, "cue": "fault"}):
+        early = monitor.wait_for_table(len)
+        monitor.withdraw_cue("fault")
+        assert monitor.next_row("gpu0_temp").gpu0_temp == 53
     table = monitor.table()
-    assert table.elapsed_time[0] < 100_000
-    assert table.gpu0_temp.isna()[0]
-    assert table.gpu0_temp.iloc[-1] == 53
+    assert list(table.elapsed_time[: len(early)]) == list(early.elapsed_time)
+    assert table.gpu0_temp[: len(early)].isna().all()
     assert monitor.report()["gpus"][0]["name"] == "Stand-in H200"
 
 
@@ -148,7 +182,10 @@ def test_strict_waits_for_a_slow_driver(monitor):
 
 
 def test_a_lost_gpu_leaves_the_others_and_a_partial_total(monitor):
-    result = record(monitor, {"gpu": 1, "code": 15, "start": 0.8}, gpus=[{}] * 4, options=["-r"])
+    fault = {"gpu": 1, "code": 15, "cue": "fault"}
+    with holding(monitor, fault, gpus=[{}] * 4, options=["-r"]) as job:
+        start_fault(monitor)
+        monitor.next_row(after_s=monitor.wait_for_event("gpu_lost")["t_s"] + 0.7)
     table = monitor.table()
     report = monitor.report()
     (lost,) = monitor.events("gpu_lost")
@@ -158,49 +195,70 @@ def test_a_lost_gpu_leaves_the_others_and_a_partial_total(monitor):
     assert lost["gpu"] == 1
     assert [gpu["energy_partial"] for gpu in report["gpus"]] == [False, True, False, False]
     assert report["energy_partial"]
-    assert "partial" in result.stdout
-    assert result.stderr.partition("the job failed")[0].count("\n") == 1
+    assert "partial" in job.stdout
+    assert job.stderr.partition("the job failed")[0].count("\n") == 1
 
 
 def test_queries_that_fail_for_a_while_are_tried_again(monitor):
-    fault = {"code": 999, "start": 0.7, "end": 2.7}
-    result = record(monitor, fault, job=["sh", "-c", "sleep 3.5; exit 7"])
+    with holding(monitor, {"code": 999, "cue": "fault"}) as job:
+        start_fault(monitor)
+        began_s = monitor.elapsed_s()
+        monitor.next_row(after_s=began_s + 1.8)
+        failing_until_s = monitor.elapsed_s()
+        monitor.withdraw_cue("fault")
+        ended_s = monitor.elapsed_s()
+        monitor.next_row("gpu0_temp", "gpu0_sm_active")
     table = monitor.table()
-    assert 15 < table.gpu0_temp.isna().sum() < 26
-    assert table[["gpu0_temp", "gpu0_sm_active"]].notna().iloc[-1].all()
+    t_s = table.elapsed_time / 1e6
+    assert table.gpu0_temp[t_s.between(began_s + 0.1, failing_until_s - 0.1)].isna().all()
+    assert table.gpu0_temp[0] == 53
+    # A failing query waits an eighth of the time that it has been failing.
+    assert t_s[table.gpu0_temp.isna()].max() < ended_s + (ended_s - began_s) / 8 + 0.25
     assert table.cpu[1:].notna().all()
     assert monitor.events("recovered")
-    assert result.stderr.count("\n") == 1
+    assert job.stderr.count("\n") == 1
 
 
-@pytest.mark.parametrize("start", [-1, 0.6])
-@pytest.mark.parametrize("call", ["GetTemperature", "GpmSampleGet", "GetTotalEnergy"])
-def test_a_call_that_never_returns_costs_only_its_own_readings(monitor, call, start):
-    fault = {"call": call, "gpu": 0, "sleep_s": FOR_EVER, "start": start}
-    result = record(monitor, fault, gpus=[{}, {}], job=["sh", "-c", "sleep 2; exit 7"])
-    last = monitor.table().iloc[-1]
-    assert last.elapsed_time > 1.7e6
-    assert last[["gpu0_power", "gpu1_temp", "gpu1_sm_active", "cpu"]].notna().all()
-    assert last.isna().gpu0_temp == (call == "GetTemperature")
-    assert "does not answer" in result.stderr
+@pytest.mark.parametrize("from_the_start", [True, False])
+@pytest.mark.parametrize(
+    ("call", "lost"),
+    [
+        ("GetTemperature", ["gpu0_temp"]),
+        ("GpmSampleGet", ["gpu0_sm_active"]),
+        ("GetTotalEnergy", []),
+    ],
+)
+def test_a_call_that_never_returns_costs_only_its_own_readings(monitor, call, lost, from_the_start):
+    if from_the_start:
+        monitor.cue("fault")
+    fault = {"call": call, "gpu": 0, "sleep_s": FOR_EVER, "cue": "fault"}
+    kept = {"gpu0_temp", "gpu0_power", "gpu1_temp", "gpu1_sm_active", "cpu"} - set(lost)
+    with holding(monitor, fault, gpus=[{}, {}]) as job:
+        if not from_the_start:
+            start_fault(monitor)
+        # Readings from before the fault have expired by then.
+        monitor.next_row(*kept, without=lost, after_s=monitor.elapsed_s() + 1.1)
+    assert "does not answer" in job.stderr
     assert monitor.report()["complete"]
     assert monitor.processes() == {}
 
 
 def test_a_slow_call_is_moved_off_the_rows(monitor):
-    record(monitor, {"call": "GetTemperature", "sleep_s": 0.06}, options=["-i", 20])
+    with holding(monitor, {"call": "GetTemperature", "sleep_s": 0.06}, options=["-i", 20]):
+        monitor.wait_for_rows(60)
     table = monitor.table()
-    assert len(table) > 60  # of 75; on the tick it would leave 25
+    assert usual_interval_ms(table) < 25  # on the tick it would be over 60
     assert table.gpu0_temp.notna().mean() > 0.9
 
 
 def test_a_crash_in_the_library_costs_samples_only(monitor):
-    result = record(monitor, {"call": "GetTemperature", "crash": True, "start": 0.9})
+    with holding(monitor, {"call": "GetTemperature", "crash": True, "cue": "fault"}) as job:
+        start_fault(monitor)
+        monitor.wait_for_event("crash", count=3)
+        monitor.next_row("rss")
     table = monitor.table()
-    assert "SIGSEGV" in result.stderr
+    assert "SIGSEGV" in job.stderr
     assert table.gpu0_temp[0] == 53
-    assert table.elapsed_time.iloc[-1] > 1.2e6
-    assert table.rss.notna().iloc[-1]
     assert table.elapsed_time.is_monotonic_increasing
     assert monitor.report()["exit_code"] == 7
     assert monitor.files() == ["gpu.csv", "gpu.csv.d"]
@@ -208,40 +266,41 @@ def test_a_crash_in_the_library_costs_samples_only(monitor):
 
 
 def test_gpu_sampling_resumes_after_a_single_crash(monitor):
-    process = monitor.start("sleep", 2)
-    monitor.wait_for_rows(3)
-    (sampler,) = [pid for pid, name in monitor.processes().items() if name.endswith(":smp")]
-    os.kill(sampler, signal.SIGKILL)
-    assert "restarted" in process.communicate()[1]
+    with monitor.holding() as job:
+        monitor.wait_for_rows(3)
+        os.kill(monitor.sampler(), signal.SIGKILL)
+        job.wait_for_warning("restarted")
+        assert monitor.next_row("gpu0_sm_active").gpu0_sm_active == 0.6
     report = monitor.report()
-    assert monitor.table().gpu0_sm_active.iloc[-1] == 0.6
     assert report["energy_j"] == pytest.approx(150 * report["elapsed_s"], rel=0.001)
 
 
 def test_an_xid_is_recorded_even_when_it_comes_after_the_failed_job(monitor):
-    monitor.pretend(xids=[{"at": 1.1, "code": 31}])
-    script = "import json, os, time; e = json.loads(os.environ['FAKE_NVML'])['epoch'];"
-    script += "time.sleep(e + 1 - time.monotonic()); os._exit(7)"
-    result = record(monitor, job=python(script))
+    monitor.pretend(xids=[{"cue": "xid", "at": 0.1, "code": 31}])
+    result = monitor.run("sh", "-c", f"sleep 0.2; {cue_command('xid')}; exit 7", status=7)
     assert [event["code"] for event in monitor.events("xid")] == [31]
     assert "Xid 31" in result.stderr
 
 
 def test_an_xid_outlives_the_crash_that_follows_it(monitor):
-    crash = {"call": "GetTemperature", "crash": True, "start": 1.25, "end": 1.4}
-    record(monitor, crash, xids=[{"at": 0.85, "code": 79}], options=["-i", 50])
+    crash = {"call": "GetTemperature", "crash": True, "cue": "fault", "start": 0.5}
+    with holding(monitor, crash, xids=[{"cue": "fault", "code": 79}], options=["-i", 50]):
+        monitor.next_row()  # a batch has just left, and the next is due after the crash
+        monitor.cue("fault")
+        monitor.wait_for_event("crash")
+        monitor.withdraw_cue("fault")
     assert [event["code"] for event in monitor.events("xid")][:1] == [79]
 
 
 def test_after_a_crash_the_healthy_gpus_keep_their_columns(monitor):
-    monitor.pretend(gpus=[{}] * 3, faults=[{"gpu": 0, "code": 15, "start": 0.5}])
-    process = monitor.start("sleep", 2)
-    monitor.wait_for_rows(7)
-    (sampler,) = [pid for pid, name in monitor.processes().items() if name.endswith(":smp")]
-    os.kill(sampler, signal.SIGKILL)
-    process.communicate()
-    last = monitor.table().iloc[-1]
-    assert (last.isna().gpu0_temp, last.gpu1_temp, last.gpu2_temp) == (True, 54, 55)
+    with holding(monitor, {"gpu": 0, "code": 15, "cue": "fault"}, gpus=[{}] * 3):
+        start_fault(monitor)
+        monitor.wait_for_event("gpu_lost")
+        os.kill(monitor.sampler(), signal.SIGKILL)
+        monitor.wait_for_event("crash")
+        row = monitor.next_row("gpu1_temp", "gpu2_temp")
+    assert row.isna().gpu0_temp
+    assert (row.gpu1_temp, row.gpu2_temp) == (54, 55)
 
 
 @pytest.mark.parametrize("fault", [{"code": 15}, {"sleep_s": FOR_EVER}])
@@ -256,16 +315,22 @@ def test_a_gpu_that_is_broken_from_the_start_is_named_and_costs_only_itself(moni
 
 
 def test_crashes_in_a_costly_query_leave_the_basic_ones(monitor):
-    record(monitor, {"call": "GpmSampleGet", "crash": True, "start": 0.5})
-    last = monitor.table().iloc[-1]
-    assert (last.gpu0_temp, last.isna().gpu0_sm_active) == (53, True)
+    with holding(monitor, {"call": "GpmSampleGet", "crash": True, "cue": "fault"}):
+        start_fault(monitor)
+        monitor.wait_for_event("crash", count=2)
+        row = monitor.next_row("gpu0_temp")
+    assert row.gpu0_temp == 53
+    assert row.isna().gpu0_sm_active
+    assert len(monitor.events("crash")) == 2
 
 
 def test_a_spell_of_crashes_does_not_cost_the_rest_of_the_run(monitor):
-    spell = {"crash": True, "start": 0.5, "end": 1.5}
-    record(monitor, spell, job=["sh", "-c", "sleep 8; exit 7"])
+    with holding(monitor, {"crash": True, "cue": "fault"}):
+        start_fault(monitor)
+        monitor.wait_for_event("crash", count=3)
+        monitor.withdraw_cue("fault")
+        assert monitor.next_row("gpu0_sm_active").gpu0_sm_active == 0.6
     assert len(monitor.events("crash")) == 3
-    assert monitor.table().gpu0_sm_active.iloc[-1] == 0.6
 
 
 def test_a_metric_asked_for_by_name_is_missed_aloud(monitor):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import FOR_EVER, ROOT, python
+from harness import FOR_EVER, ROOT, burst, python
 
 
 def use(monitor, name, status=0):
@@ -13,13 +13,14 @@ def use(monitor, name, status=0):
 
 
 def test_the_originals_integral_is_right_though_the_burst_falls_between_samples(monitor):
-    steps = [{"at": 0.6, "watts": 650}, {"at": 0.65, "watts": 150}]
-    monitor.pretend(gpus=[{"power_steps": steps}])
-    on_caller, count, temp, memory, seconds, joules = map(
+    monitor.pretend(gpus=[burst(watts=650, seconds=0.05)])
+    on_caller, count, temp, memory, seconds, joules, function_s = map(
         float, use(monitor, "original").stdout.split()
     )
-    assert (on_caller, count, temp, memory) == (1, 4, 53, 3_814_460_000)
-    assert 1 <= seconds < 1.2
+    assert on_caller
+    assert count == seconds // 0.4 + 2  # one sample at each interval from 0, and one at the end
+    assert (temp, memory) == (53, 3_814_460_000)
+    assert 1 <= seconds < function_s + 0.2
     assert joules == pytest.approx(150 * seconds + 25, rel=0.01)
 
 

@@ -1,5 +1,6 @@
 """The job's process tree: on the host, and on the GPU."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -7,100 +8,102 @@ import sys
 
 import pytest
 
-from harness import python
+from harness import wait_for
 
 WORKER = """
-import sys, time
+import os, sys, time
 memory = b"x" * 100_000_000
 while time.process_time() < 0.6: pass
-time.sleep(0.6)
 open(sys.argv[1], "w").close()
+while os.path.exists(sys.argv[1]): time.sleep(0.1)
 """
-# CPU time used before the sampler's first look is in no row, and on a busy host that look is late.
-LEAD_IN_S = 0.5
+SHORT_CHILDREN = """
+import os, time
+for _ in range(60):
+    if os.fork() == 0:
+        while time.process_time() < 0.01: pass
+        os._exit(0)
+    os.wait()
+print(sum(os.times()[:4]), flush=True)
+os._exit(0)
+"""
 
 
-def cpu_seconds(monitor):
-    table = monitor.table()
+def cpu_seconds(table):
     return (table.cpu.bfill() * table.elapsed_time.diff()).sum() / 1e6
 
 
 def test_workers_count_even_when_reparented(monitor):
     (monitor.folder / "worker.py").write_text(WORKER)
     worker = f"{sys.executable} worker.py"
-    script = f"(setsid {worker} a &); {worker} b; while [ ! -e a ]; do sleep 0.1; done"
-    monitor.run("sh", "-c", f"sleep {LEAD_IN_S}; {script}")
-    assert 1.15 < cpu_seconds(monitor) < 1.5
+    with monitor.holding() as job:
+        monitor.wait_for_rows(1)  # CPU time from before the first row is in no row
+        job.do(f"(setsid {worker} a &); {worker} b &")
+        wait_for(lambda: {"a", "b"} <= set(monitor.files()))
+        monitor.wait_for_table(lambda table: table.rss.max() > 200e6 and cpu_seconds(table) > 1.15)
+        job.do("rm a b; wait")
+        monitor.next_row("cpu")
+    assert 1.15 < cpu_seconds(monitor.table()) < 1.5
     assert 200e6 < monitor.table().rss.max() < 300e6
 
 
 def test_children_too_short_to_be_seen_count_once(monitor):
-    source = f"""
-import os, time
-time.sleep({LEAD_IN_S})
-for _ in range(60):
-    if os.fork() == 0:
-        while time.process_time() < 0.01: pass
-        os._exit(0)
-    os.wait()
-time.sleep(0.3)
-print(sum(os.times()[:4]))
-"""
-    used = float(monitor.run(*python(source)).stdout)
-    assert cpu_seconds(monitor) == pytest.approx(used, abs=0.1)
+    (monitor.folder / "parent.py").write_text(SHORT_CHILDREN)
+    with monitor.holding() as job:
+        monitor.wait_for_rows(1)  # CPU time from before the first row is in no row
+        job.do(f"{sys.executable} parent.py")
+        monitor.next_row("cpu", after_s=monitor.elapsed_s() + 0.2)
+    assert cpu_seconds(monitor.table()) == pytest.approx(float(job.stdout), abs=0.1)
 
 
 def test_our_own_helpers_are_not_the_job(monitor):
-    monitor.run("sleep", 0.5)
+    with monitor.holding():
+        monitor.next_row("rss")
     assert monitor.table().rss.max() < 4e6
 
 
-def record_with_processes(monitor, *lines, options=()):
+@contextlib.contextmanager
+def listing_processes(monitor, *lines):
     """The job lists `lines` as the driver's processes; $$ is the job, and $worker its orphan."""
     monitor.pretend(processes_file=str(monitor.folder / "processes"))
     listing = "\n".join(lines)
-    script = (
-        "worker=$(setsid sleep 2 >&- 2>&- & echo $!); "
-        f'echo "{listing}" >draft; mv draft processes; sleep 1.4'
-    )
-    return monitor.run(*options, "sh", "-c", script)
+    with monitor.holding() as job:
+        job.do("worker=$(setsid sleep 600 >&- 2>&- & echo $!)")
+        job.do(f'echo "{listing}" >draft; mv draft processes')
+        yield job
+
+
+def job_memory_with(monitor, *lines):
+    """The job's memory, as recorded once the driver lists these processes."""
+    with listing_processes(monitor, *lines):
+        monitor.wait_for_table(lambda table: table.gpu0_job_memory.max() > 0)
+        return monitor.next_row("gpu0_job_memory").gpu0_job_memory
 
 
 @pytest.mark.parametrize("record_bytes", [24, 32])
 def test_workers_memory_is_counted_and_a_stranger_is_named_apart(monitor, record_bytes):
     monitor.pretend(process_record_bytes=record_bytes)
-    record_with_processes(
-        monitor, "0 $$ 1000 compute", "0 $worker 200 compute", f"0 {os.getpid()} 30 compute"
-    )
-    assert monitor.table().gpu0_job_memory.iloc[-1] == 1200
+    lines = "0 $$ 1000 compute", "0 $worker 200 compute", f"0 {os.getpid()} 30 compute"
+    assert job_memory_with(monitor, *lines) == 1200
     assert [event["code"] for event in monitor.events("stranger")] == [os.getpid()]
 
 
 def test_more_processes_than_the_first_buffer_holds(monitor):
-    record_with_processes(
-        monitor, *(f"0 {4_000_000 + n} 1 compute" for n in range(99)), "0 $$ 7 compute"
-    )
-    assert monitor.table().gpu0_job_memory.iloc[-1] == 7
+    others = [f"0 {4_000_000 + n} 1 compute" for n in range(99)]
+    assert job_memory_with(monitor, *others, "0 $$ 7 compute") == 7
 
 
 def test_a_compositor_is_not_a_stranger(monitor):
-    desktop = os.getpid()
-    record_with_processes(
-        monitor,
-        "0 $$ 9 compute",
-        "0 $$ 9 graphics",
-        f"0 {desktop} 30 graphics",
-        "0 1 5 graphics",
-        "0 1 5 compute",
-    )
-    assert monitor.table().gpu0_job_memory.iloc[-1] == 9
+    desktop = [f"0 {os.getpid()} 30 graphics", "0 1 5 graphics", "0 1 5 compute"]
+    assert job_memory_with(monitor, "0 $$ 9 compute", "0 $$ 9 graphics", *desktop) == 9
     assert monitor.events("stranger") == []
 
 
 @pytest.mark.parametrize("line", ["0 4194000 1000 compute", f"0 $$ {2**64 - 1} compute"])
 def test_job_memory_is_unknown_with_the_hosts_pids_or_no_size(monitor, line):
-    record_with_processes(monitor, line)
-    assert monitor.table().gpu0_job_memory.isna().iloc[-1]
+    with listing_processes(monitor, line):
+        monitor.wait_for_event("unsupported")
+        assert monitor.next_row().isna().gpu0_job_memory
     assert monitor.events("stranger") == []
     assert sum("job_memory" in event["text"] for event in monitor.events("unsupported")) == 1
 
@@ -109,16 +112,19 @@ def test_an_mps_server_stands_for_its_clients(monitor):
     server_path = monitor.folder / "nvidia-cuda-mps-server"
     server_path.symlink_to("/bin/sleep")
     with subprocess.Popen([server_path, "60"]) as server:
-        record_with_processes(monitor, f"0 {server.pid} 30 compute", "0 $$ 500 mps")
+        memory = job_memory_with(monitor, f"0 {server.pid} 30 compute", "0 $$ 500 mps")
         server.kill()
-    assert monitor.table().gpu0_job_memory.iloc[-1] == 500
+    assert memory == 500
     assert monitor.events("stranger") == []
 
 
 def test_a_job_on_an_unrecorded_gpu_is_warned_of(monitor):
     monitor.pretend(gpus=[{}, {}])
     monitor.env["CUDA_VISIBLE_DEVICES"] = "0"
-    assert record_with_processes(monitor, "1 $$ 1 compute").stderr.count("using GPU 1") == 1
+    with listing_processes(monitor, "1 $$ 1 compute") as job:
+        job.wait_for_warning("using GPU 1")
+        monitor.next_row()
+    assert job.stderr.count("using GPU 1") == 1
 
 
 def test_pid_ends_with_the_process_and_uses_its_mask(monitor):
@@ -161,5 +167,10 @@ def test_duration_records_the_gpus_alone(monitor):
 
 def test_a_short_jobs_memory_is_seen(monitor):
     monitor.pretend(processes_file=str(monitor.folder / "processes"))
-    monitor.run("sh", "-c", "sleep 0.2; echo 0 $$ 77 compute >draft; mv draft processes; sleep 0.5")
+    with monitor.holding() as job:
+        job.do("sleep 0.2; echo 0 $$ 77 compute >draft; mv draft processes")
+        listed_us = monitor.elapsed_s() * 1e6
+        table = monitor.wait_for_table(lambda table: table.gpu0_job_memory.max() > 0)
+    # Later in a run, the list is read only every tenth row.
+    assert (table[table.elapsed_time > listed_us].gpu0_job_memory != 77).sum() < 5
     assert monitor.report()["gpus"][0]["metrics"]["job_memory"]["max"] == 77

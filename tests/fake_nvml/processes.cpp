@@ -83,10 +83,10 @@ nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long /*
 
 nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* data, unsigned /*timeout*/) {
     for (const xid& planted : current().xids) {
+        const double at = time_of(planted.cue) + planted.at;
         for (nvmlDevice_t device : set->devices) {
-            if (planted.gpu != device->index || planted.at <= set->delivered_until) continue;
-            if (planted.at > now()) continue;
-            set->delivered_until = planted.at;
+            if (planted.gpu != device->index || at <= set->delivered_until || at > now()) continue;
+            set->delivered_until = at;
             *data = {device, nvmlEventTypeXidCriticalError, static_cast<unsigned>(planted.code),
                      ~0U, ~0U};
             return NVML_SUCCESS;

@@ -1,7 +1,10 @@
 #include "scenario.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
@@ -17,9 +20,23 @@ constexpr double sensor_lag_s = 0.02;
 
 double monotonic_s() { return gpumon::to_seconds(gpumon::monotonic_now()); }
 
+bool is_active(const fault& planted) {
+    const double t = now() - time_of(planted.cue);
+    return planted.start <= t && t < planted.end;
+}
+
+void sleep_through(const fault& planted) {
+    constexpr double check_period_s = 0.02;
+    const double end = now() + planted.sleep_s;
+    while (now() < end && is_active(planted)) {
+        std::this_thread::sleep_for(
+            std::chrono::duration<double>(std::min(end - now(), check_period_s)));
+    }
+}
+
 bool applies(const fault& planted, const std::string& call, std::optional<int> gpu) {
     if (planted.gpu && planted.gpu != gpu) return false;
-    if (now() < planted.start || now() >= planted.end) return false;
+    if (!is_active(planted)) return false;
     if (planted.call.empty()) return gpu.has_value();
     if (planted.call.find(':') != std::string::npos) return planted.call == call;
     return call.find(planted.call) != std::string::npos;
@@ -61,6 +78,21 @@ double now() {
     return monotonic_s() - epoch;
 }
 
+double epoch_wall_s() {
+    // The offset is read once, so that a moment always converts to the same time.
+    static const double offset =
+        gpumon::to_seconds(gpumon::read_clock(CLOCK_REALTIME)) - monotonic_s();
+    return *current().epoch + offset;
+}
+
+double time_of(const std::string& cue) {
+    if (cue.empty()) return 0;
+    const char* folder = std::getenv("CUES");
+    struct stat file = {};
+    if (folder == nullptr || stat((folder + ('/' + cue)).c_str(), &file) != 0) return INFINITY;
+    return std::chrono::duration<double>(gpumon::nanos_of(file.st_mtim)).count() - epoch_wall_s();
+}
+
 outcome enter(const std::string& call, std::optional<int> gpu) {
     if (!current().call_log.empty()) {
         std::ofstream(current().call_log, std::ios::app)
@@ -77,7 +109,7 @@ outcome enter(const std::string& call, std::optional<int> gpu) {
             pthread_sigmask(SIG_SETMASK, &none, nullptr);
             std::raise(SIGSEGV);
         }
-        std::this_thread::sleep_for(std::chrono::duration<double>(planted.sleep_s));
+        sleep_through(planted);
         if (planted.code) result.code = *planted.code;
         if (planted.value || planted.nan) result.value = planted.value.value_or(NAN);
     }
@@ -88,7 +120,8 @@ double true_energy_j(const gpu& card, double t) {
     double joules = card.power_w * t;
     double level = card.power_w;
     for (const auto& step : card.power_steps) {
-        if (t > step.at) joules += (step.watts - level) * (t - step.at);
+        const double at = time_of(step.cue) + step.at;
+        if (t > at) joules += (step.watts - level) * (t - at);
         level = step.watts;
     }
     return joules;
@@ -98,8 +131,8 @@ double sensed_power_w(const gpu& card, double t) {
     double watts = card.power_w;
     double level = card.power_w;
     for (const auto& step : card.power_steps) {
-        if (t > step.at)
-            watts += (step.watts - level) * (1 - std::exp((step.at - t) / sensor_lag_s));
+        const double at = time_of(step.cue) + step.at;
+        if (t > at) watts += (step.watts - level) * (1 - std::exp((at - t) / sensor_lag_s));
         level = step.watts;
     }
     return watts;

@@ -1,4 +1,8 @@
 // What the stand-in NVML pretends to be, read from the JSON in the variable FAKE_NVML.
+//
+// A power step, fault or Xid may name a cue: a file in the folder that the variable CUES names.
+// Such an item applies only while that file exists, and its times count from the file's creation.
+// A test or its job thus decides when things happen, however slowly the machine runs.
 #pragma once
 
 #include <optional>
@@ -12,10 +16,12 @@ namespace fake_nvml {
 struct power_step {
     double at = 0;
     double watts = 0;
+    std::string cue;
 
     static void fields(auto& self, auto visit) {
         visit("at", self.at);
         visit("watts", self.watts);
+        visit("cue", self.cue);
     }
 };
 
@@ -54,8 +60,9 @@ struct fault {
     std::optional<int> code;
     std::optional<double> value;  // returned with success
     bool nan = false;
-    double sleep_s = 0;
+    double sleep_s = 0;  // cut short when the fault stops applying
     bool crash = false;
+    std::string cue;
 
     static void fields(auto& self, auto visit) {
         visit("call", self.call);
@@ -67,6 +74,7 @@ struct fault {
         visit("nan", self.nan);
         visit("sleep_s", self.sleep_s);
         visit("crash", self.crash);
+        visit("cue", self.cue);
     }
 };
 
@@ -74,15 +82,17 @@ struct xid {
     int gpu = 0;
     double at = 0;
     int code = 0;
+    std::string cue;
 
     static void fields(auto& self, auto visit) {
         visit("gpu", self.gpu);
         visit("at", self.at);
         visit("code", self.code);
+        visit("cue", self.cue);
     }
 };
 
-// Times are seconds since `epoch`.
+// Times without a cue are seconds since `epoch`.
 struct scenario {
     std::optional<double> epoch;  // on the monotonic clock; by default, when the library loads
     std::vector<gpu> gpus = {{}};
@@ -108,6 +118,10 @@ struct scenario {
 
 const scenario& current();
 double now();
+double epoch_wall_s();
+// When the cue was given, in seconds since the epoch: 0 for no cue, and infinity while it is
+// absent.
+double time_of(const std::string& cue);
 
 // Applies the faults that hold for this call: it may sleep or crash.
 struct outcome {

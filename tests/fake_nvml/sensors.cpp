@@ -1,7 +1,6 @@
 // The stand-in's readings. With OLD_DRIVER it lacks the newer functions.
 #include <thread>
 
-#include "base/os/clock.hpp"
 #include "handles.hpp"
 
 using namespace fake_nvml;
@@ -105,12 +104,11 @@ nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t /*type
     const outcome planted = enter(__func__, device->index);
     if (planted.code != 0) return static_cast<nvmlReturn_t>(planted.code);
     const double t_now = now();
-    const double epoch_wall_s = gpumon::to_seconds(gpumon::read_clock(CLOCK_REALTIME)) - t_now;
     *value_type = NVML_VALUE_TYPE_UNSIGNED_INT;
     unsigned filled = 0;
     for (int back = 118; back >= 0 && filled < *count; --back) {
         const double t = (std::floor(t_now * 50) - back) / 50;
-        const auto stamp = static_cast<unsigned long long>((epoch_wall_s + t) * 1e6);
+        const auto stamp = static_cast<unsigned long long>((epoch_wall_s() + t) * 1e6);
         if (stamp <= last_seen_us) continue;
         samples[filled].timeStamp = stamp;
         samples[filled++].sampleValue.uiVal =

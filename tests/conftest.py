@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,11 @@ from harness import Monitor
 def pytest_addoption(parser):
     default = Path(__file__).parent.parent / "build-dev"
     parser.addoption("--build-dir", type=Path, default=default)
+
+
+def pytest_configure():
+    # A script's background command starts with SIGINT ignored, which every job would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -66,8 +66,10 @@ def amd(monitor):
 
 
 def recorded(monitor, *flags):
-    assert monitor.run(*flags, "sleep", 0.3).stderr == ""
-    return monitor.table().iloc[-1]
+    with monitor.holding(*flags) as job:
+        row = monitor.next_row(after_s=0.3)
+    assert job.stderr == ""
+    return row
 
 
 def uuids(monitor):
@@ -142,8 +144,8 @@ def test_two_dies_power_counts_once(amd, flags):
 def test_a_rank_on_each_die_and_a_single_die_that_reads_0(amd):
     add_card(amd, 0, device="0x7408")
     add_card(amd, 1, device="0x7408", power1_average=0)
-    for process in [amd.start("-g", die, "-o", f"{die}.csv", "sleep", 1) for die in (1, 0)]:
-        process.communicate()
+    with amd.holding("-g", 1, "-o", "1.csv"), amd.holding("-g", 0, "-o", "0.csv"):
+        amd.next_row(after_s=1, name="0.csv")
     report = amd.report(".")
     assert [gpu["energy_j"] for gpu in report["gpus"]] == [
         pytest.approx(210 * report["elapsed_s"], rel=0.03),
@@ -162,8 +164,12 @@ def test_the_jobs_memory_comes_from_kfd_or_else_its_descriptors(amd):
         kfd=root/sys/class/kfd/kfd/proc; mkdir -p $kfd/$$ $kfd/1 root/proc/$$/fdinfo
         echo 7000 >$kfd/$$/vram_500; echo 9 >$kfd/1/vram_500; cd root/proc/$$/fdinfo
         printf 'drm-pdev:\\t0000:02:00.0\\ndrm-client-id:\\t4\\ndrm-memory-vram:\\t3 KiB\\n' >5
-        cp 5 6
-        sleep 1.2"""
-    amd.run("sh", "-c", script)
+        cp 5 6"""
+    with amd.holding() as job:
+        job.do(script)
+        amd.wait_for_event("stranger")
+        amd.wait_for_table(lambda table: table.gpu0_job_memory.max() > 0)
+        amd.wait_for_table(lambda table: table.gpu1_job_memory.max() > 0)
+        amd.next_row("gpu0_job_memory", "gpu1_job_memory")
     assert [gpu["metrics"]["job_memory"]["max"] for gpu in amd.report()["gpus"]] == [7000, 3072]
     assert [event["code"] for event in amd.events("stranger")] == [1]

@@ -7,7 +7,7 @@ import signal
 import pandas as pd
 import pytest
 
-from harness import wait_for
+from harness import cue_command, wait_for
 
 
 def compared(monitor, *words, status=0):
@@ -91,8 +91,8 @@ def test_each_status_and_cause(monitor):
 
 
 def test_the_xid_is_part_of_the_cause(monitor):
-    monitor.pretend(xids=[{"at": 1, "code": 31}])
-    result, _ = compared(monitor, "-r", 1, "sleep 1.2; exit 1", status=1)
+    monitor.pretend(xids=[{"cue": "xid", "at": 0.05, "code": 31}])
+    result, _ = compared(monitor, "-r", 1, f"{cue_command('xid')}; exit 1", status=1)
     assert result["results"][0]["cause"] == "exit status 1; Xid 31"
 
 
@@ -174,12 +174,11 @@ def test_a_gate_that_could_not_fail_is_refused(monitor):
 
 
 def test_losing_the_gpu_keeps_the_finished_runs(monitor):
-    monitor.pretend(faults=[{"call": "nvmlInit", "start": 1.5, "code": 9}])
-    result, _ = compared(monitor, "-g", 0, "-r", 99, "sleep 0.1", status=1)
-    assert (len(result["results"][0]["times"]) > 0, "not loaded" in result["stopped"]) == (
-        True,
-        True,
-    )
+    monitor.pretend(faults=[{"call": "nvmlInit", "cue": "lost", "code": 9}])
+    script = f"echo x >>log; [ $(wc -l <log) -lt 3 ] || {cue_command('lost')}"
+    result, _ = compared(monitor, "-g", 0, "-r", 99, script, status=1)
+    assert len(result["results"][0]["times"]) == 3
+    assert "not loaded" in result["stopped"]
 
 
 def test_each_cause_is_told_and_a_traced_runs_is_not_taken_for_it(monitor):

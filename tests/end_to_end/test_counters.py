@@ -1,49 +1,62 @@
 """--counters, over the stand-in CUPTI."""
 
+import io
+
 import pandas as pd
 import pytest
 
+from harness import wait_for, whole_lines
 
-def counted(monitor, seconds, flag="--counters", **variables):
+
+def counting(monitor, flag="--counters", **variables):
     monitor.use_cuda()
     monitor.env.update({name: str(value) for name, value in variables.items()})
-    return monitor.run("-r", flag, "sleep", seconds)
+    return monitor.holding("-r", flag)
+
+
+def samples(monitor):
+    text = whole_lines(monitor.folder / "gpu.csv.d/counters.csv")
+    return pd.read_csv(io.StringIO(text or "elapsed_time"))
 
 
 @pytest.mark.parametrize(("flag", "hz"), [("--counters", 1000), ("--counters=10000", 10_000)])
 def test_samples_cover_the_run_and_add_up(monitor, flag, hz):
-    result = counted(monitor, 1, flag)
+    with counting(monitor, flag) as job:
+        monitor.next_row(after_s=1)
     report = monitor.report()
     totals = report["gpus"][0]["counters"]
     seconds = totals["covered_s"]
-    assert (result.stderr, seconds) == ("", pytest.approx(report["elapsed_s"], abs=0.05))
+    assert job.stderr == ""
+    assert seconds == pytest.approx(report["elapsed_s"], abs=0.05)
     assert (totals["samples"], totals["dram_read_bytes"], totals["pcie_rx_bytes"]) == pytest.approx(
         (hz * seconds, 750e9 * seconds, 2e9 * seconds)
     )
-    assert set(pd.read_csv(monitor.folder / "gpu.csv.d/counters.csv").sm_active) == {0.5}
+    assert set(samples(monitor).sm_active) == {0.5}
     assert monitor.table().gpu0_sm_active.max() == 0.6  # GPM's
-    assert monitor.run("report").stdout == result.stdout
+    assert monitor.run("report").stdout == job.stdout
     assert 'id="fine_sm_active"' in monitor.run("report", "--html", "-").stdout
     assert "gpu0_fine_dram_bandwidth" in monitor.run("report", "--perfetto", "-").stdout
 
 
 def test_they_fill_the_rows_of_a_card_without_gpm(monitor):
     monitor.pretend(gpus=[{}, {"gpm": False}])
-    counted(monitor, 0.7)
-    last = monitor.table().iloc[-1]
-    assert (last.gpu1_sm_active, last.gpu1_dram_bandwidth, last.gpu1_pcie_rx) == pytest.approx(
-        (0.5, 1e12, 2e9)
-    )
+    columns = ["gpu1_sm_active", "gpu1_dram_bandwidth", "gpu1_pcie_rx"]
+    with counting(monitor):
+        assert list(monitor.next_row(*columns)[columns]) == pytest.approx([0.5, 1e12, 2e9])
 
 
 @pytest.mark.parametrize(
     ("fault", "cause"), [(1, "overflowed"), (2, "DecodeData gave"), (3, "no samples came")]
 )
 def test_a_fault_is_a_gap_and_sampling_restarts(monitor, fault, cause):
-    assert cause in counted(monitor, 2.7, FAKE_PM_AT=3, FAKE_PM_FAULT=fault).stderr
-    assert "counters are missing" in monitor.events("gap")[0]["text"]
-    times = pd.read_csv(monitor.folder / "gpu.csv.d/counters.csv").elapsed_time
-    assert (times.diff().max() > 200_000, times.max() > 2_600_000) == (True, True)
+    with counting(monitor, FAKE_PM_AT=3, FAKE_PM_FAULT=fault) as job:
+        job.wait_for_warning(cause)
+        warned_us = monitor.elapsed_s() * 1e6
+        wait_for(lambda: (samples(monitor).elapsed_time > warned_us).any(), "sampling to restart")
+    assert any("counters are missing" in gap["text"] for gap in monitor.events("gap"))
+    times = samples(monitor).elapsed_time
+    assert times.diff().max() > 200_000
+    assert times.max() > (monitor.report()["elapsed_s"] - 0.1) * 1e6
 
 
 @pytest.mark.parametrize(
@@ -56,7 +69,9 @@ def test_a_fault_is_a_gap_and_sampling_restarts(monitor, fault, cause):
     ],
 )
 def test_a_refusal_is_one_line_and_the_rest_is_recorded(monitor, variables, cause):
-    (line,) = counted(monitor, 0.3, **variables).stderr.splitlines()
+    with counting(monitor, **variables) as job:
+        monitor.next_row(after_s=0.3)
+    (line,) = job.stderr.splitlines()
     assert cause in line
     assert monitor.report()["gpus"][0]["metrics"]["power"]["mean"] == 150
 

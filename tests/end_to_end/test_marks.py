@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import gpu_monitor
-from harness import ROOT, python, wait_for
+from harness import ROOT, burst, cue_command, wait_for
 
 AWKWARD = ["a,b", 'say "hi"', "two\nlines\r\n", "=1+1", "'@x", "-5", "NA", "007", "é€", "\x1b[2J"]
 
@@ -31,7 +31,7 @@ def test_a_message_has_a_row_of_its_own_in_time_order(monitor):
     assert 0.35 < message["t_s"] == row["elapsed_time"] / 1e6
     assert {name for name in row if pd.notna(row[name])} == {"date", "elapsed_time", "message"}
     assert table.elapsed_time.is_monotonic_increasing
-    assert table.date.max() - table.date.min() <= 2
+    assert table.date.max() - table.date.min() <= monitor.report()["elapsed_s"] + 1
     assert list(table["index"].dropna()) == list(range(len(table) - 1))
 
 
@@ -69,11 +69,19 @@ def test_long_text_is_cut_between_characters_and_marked(monitor):
 
 
 def test_programs_built_with_the_originals_header_are_stamped_on_arrival(monitor):
-    send = "printf '\\n%s' {} >>$GLI_MESSGAE_FILE_PATH"
-    monitor.run("sh", "-c", f"sleep 0.2; {send.format('a,b')}; sleep 1; {send.format('last')}")
-    first, last = monitor.report()["messages"]
-    assert (first["text"], last["text"]) == ("a,b", "last")
-    assert last["t_s"] - first["t_s"] == pytest.approx(1, abs=0.15)
+    spans = []
+    with monitor.holding() as job:
+        for text in "a,b", "last":
+            monitor.next_row()
+            before_s = monitor.elapsed_s()
+            job.do(f"printf '\\n%s' {text} >>$GLI_MESSGAE_FILE_PATH")
+            monitor.wait_for_recorder()
+            spans.append((before_s, monitor.elapsed_s()))
+        monitor.next_row()
+    messages = monitor.report()["messages"]
+    assert [message["text"] for message in messages] == ["a,b", "last"]
+    for message, (before_s, after_s) in zip(messages, spans):
+        assert before_s < message["t_s"] < after_s
 
 
 def test_marks_do_nothing_outside_a_job_or_with_a_dead_channel(monitor):
@@ -86,21 +94,18 @@ def test_marks_do_nothing_outside_a_job_or_with_a_dead_channel(monitor):
 
 
 def test_a_regions_energy_is_its_own(monitor):
-    monitor.pretend(gpus=[{"power_steps": [{"at": 1, "watts": 650}, {"at": 1.2, "watts": 150}]}])
-    source = """
-import json, os, subprocess, time
-epoch = json.loads(os.environ["FAKE_NVML"])["epoch"]
-for at, edges in (0.7, "--begin a"), (1.5, "--end a --begin b"), (2, "--end b"):
-    time.sleep(max(0, epoch + at - time.monotonic()))
-    subprocess.run(["gpu_monitor", "mark", *edges.split()])
-"""
-    shown = monitor.run("-r", *python(source)).stdout
+    monitor.pretend(gpus=[burst(watts=650, seconds=0.2)])
+    with monitor.holding("-r") as job:
+        monitor.next_row("gpu0_sm_active")
+        job.do(f"gpu_monitor mark --begin a; sleep 0.2; {cue_command('burst')}; sleep 0.6")
+        job.do("gpu_monitor mark --end a --begin b; sleep 0.5; gpu_monitor mark --end b")
     a, b = (monitor.regions()[name] for name in "ab")
     assert a["energy_j"] == pytest.approx(150 * a["time_s"] + 100, rel=0.005)
     assert b["energy_j"] == pytest.approx(150 * b["time_s"], rel=0.001)
-    assert (b["sm_active"], b["peak_memory_bytes"]) == (pytest.approx(0.6), 3_814_460_000)
-    assert "host time" in shown
-    assert monitor.run("report").stdout == shown
+    assert b["sm_active"] == pytest.approx(0.6)
+    assert b["peak_memory_bytes"] == 3_814_460_000
+    assert "host time" in job.stdout
+    assert monitor.run("report").stdout == job.stdout
 
 
 def test_overlapping_passes_from_many_threads_count_their_energy_once(monitor):
@@ -134,7 +139,7 @@ def test_what_a_killed_job_sent_is_kept(monitor):
 def test_an_open_region_outlives_a_kill_of_everything_and_the_next_run_tidies_up(monitor):
     script = "gpu_monitor mark --begin open; echo $GPU_MONITOR_CHANNEL_1; exec sleep 60"
     channel = Path(monitor.start("sh", "-c", script).stdout.readline().strip())
-    monitor.wait_for_rows(3)
+    monitor.next_row()
     for pid in monitor.processes():
         os.kill(pid, signal.SIGSTOP)
     monitor.kill_leftovers()

@@ -17,10 +17,12 @@ def test_a_plain_failure_gets_no_remark(monitor):
 
 
 def test_an_xid_in_words_with_where_the_job_was(monitor):
-    monitor.pretend(xids=[{"at": 0.4, "code": 31}])
+    monitor.pretend(xids=[{"cue": "xid", "code": 31}])
     script = "m='gpu_monitor mark'; $m --begin solve; $m --begin axpy; $m --end axpy; "
-    script += "$m step 7; sleep 0.6; exit 2"
-    told = monitor.run("sh", "-c", script, status=2).stderr
+    with monitor.holding(status=2) as job:
+        job.do(script + "$m step 7")
+        monitor.cue("xid")
+        monitor.wait_for_event("xid")
     for words in (
         "failed (exit status 2)",
         "illegal memory address; that points at the program",
@@ -29,15 +31,18 @@ def test_an_xid_in_words_with_where_the_job_was(monitor):
         "to begin: axpy\n",
         "s: step 7\n",
     ):
-        assert words in told
+        assert words in job.stderr
     assert "What went wrong" in monitor.run("report", "--html", "-").stdout
 
 
 def test_an_xid_is_told_with_its_time_although_the_command_exits_0(monitor):
-    monitor.pretend(xids=[{"at": 0.5, "code": 79}])
-    told = monitor.run("sleep", 1).stderr
-    assert f"at {monitor.events('xid')[0]['t_s']:.1f} s, GPU 0 reported Xid 79" in told
-    assert "points at the hardware: tell an administrator" in told
+    monitor.pretend(xids=[{"cue": "xid", "code": 79}])
+    with monitor.holding() as job:
+        monitor.next_row()
+        monitor.cue("xid")
+        xid = monitor.wait_for_event("xid")
+    assert f"at {xid['t_s']:.1f} s, GPU 0 reported Xid 79" in job.stderr
+    assert "points at the hardware: tell an administrator" in job.stderr
 
 
 def test_memory_near_full(monitor):

@@ -1,13 +1,14 @@
 import io
 import json
 import os
+import select
 import signal
 import time
 
 import pandas as pd
 import pytest
 
-from harness import wait_for
+from harness import burst, cue_command, wait_for
 
 ORIGINAL = ["temp", "power", "memory_usage"]
 OURS = {
@@ -39,7 +40,9 @@ OURS = {
 def test_the_table_has_the_originals_columns_and_then_ours(monitor):
     monitor.pretend(gpus=[{}] * 5)
     before = time.time()
-    job = monitor.run("-g", "0,2,4", "sh", "-c", "echo $$; exec sleep 1.5")
+    with monitor.holding("-g", "0,2,4") as job:
+        job.do("echo $$")
+        monitor.next_row(*(f"gpu4_{name}" for name in [*ORIGINAL, *OURS]), after_s=1)
     table = monitor.table()
     assert list(table) == [
         "index",
@@ -80,7 +83,8 @@ def test_basic_leaves_the_costly_calls_out(monitor):
 
 
 def test_metrics_takes_our_names_and_dcgms(monitor):
-    monitor.run("--metrics", "util,DCGM_FI_PROF_SM_ACTIVE,dram_bandwidth", "sleep", 0.4)
+    with monitor.holding("--metrics", "util,DCGM_FI_PROF_SM_ACTIVE,dram_bandwidth"):
+        monitor.next_row("gpu0_dram_bandwidth")
     assert columns_of_gpu0(monitor) == {*ORIGINAL, "util", "sm_active", "dram_bandwidth"}
     assert monitor.table().gpu0_dram_bandwidth.max() == OURS["dram_bandwidth"]
     assert "cpu" not in monitor.table()
@@ -89,12 +93,16 @@ def test_metrics_takes_our_names_and_dcgms(monitor):
 def test_each_query_keeps_its_own_cadence(monitor):
     log = monitor.folder / "calls"
     monitor.pretend(call_log=str(log))
-    monitor.run("-i", 10, "sleep", 2)
-    calls = pd.read_csv(log, sep=" ", names=["t", "name"]).name.value_counts()
-    assert calls["nvmlDeviceGetTemperature"] > 100
-    assert calls["nvmlGpmSampleGet"] <= 24
-    assert calls["gpm:1"] <= 4
-    assert calls["nvmlDeviceGetSamples"] <= 6
+    with monitor.holding("-i", 10):
+        monitor.wait_for_rows(150)
+    times = pd.read_csv(log, sep=" ", names=["t", "name"]).groupby("name").t
+    calls = times.count()
+    each_row = times.get_group("nvmlDeviceGetTemperature")[1:]  # without its trial
+    seconds = each_row.max() - each_row.min()
+    assert each_row.diff().median() < 0.02
+    assert calls["nvmlGpmSampleGet"] <= 10 * seconds + 4
+    assert calls["gpm:1"] <= seconds + 2
+    assert calls["nvmlDeviceGetSamples"] <= seconds + 4
     assert calls["nvmlDeviceGetTotalEnergyConsumption"] == 3  # its trial, the start and the end
 
 
@@ -132,13 +140,17 @@ def test_even_the_shortest_job_gets_a_row(monitor):
 @pytest.mark.parametrize(
     "script",
     [
-        "$GM -o /dev/stdout sleep 0.3",
-        "$GM -o /dev/stdout sleep 0.3 >out; cat out; rm out",
-        "$GM -o >(cat) sleep 0.3 | cat",
-        "mkfifo pipe; cat pipe & $GM -o pipe sleep 0.3; wait; rm pipe",
+        '$GM -o /dev/stdout sh -c "$JOB"',
+        '$GM -o /dev/stdout sh -c "$JOB" >out; cat out; rm out',
+        '$GM -o >(cat) sh -c "$JOB" | cat',
+        'mkfifo pipe; cat pipe & $GM -o pipe sh -c "$JOB"; wait; rm pipe',
     ],
 )
-def test_a_stream_gets_the_table_and_no_folder(monitor, script):
+def test_a_stream_gets_the_table_and_no_folder(monitor, script, tmp_path_factory):
+    # The job cannot see the rows, so it counts the readings that go into them, after their trial.
+    log = tmp_path_factory.mktemp("driver") / "calls"
+    monitor.pretend(call_log=str(log))
+    monitor.env["JOB"] = f"until [ $(grep -sc GetTemperature {log}) -gt 4 ]; do sleep 0.05; done"
     assert len(pd.read_csv(io.StringIO(monitor.shell(script).stdout))) >= 3
     assert monitor.files() == []
 
@@ -178,48 +190,60 @@ def test_after_kill_9_of_everything_the_recording_reads(monitor):
 
 
 def test_max_size_is_kept_and_the_totals_stay_exact(monitor):
-    monitor.pretend(gpus=[{"power_steps": [{"at": 2.2, "watts": 600}, {"at": 2.4, "watts": 150}]}])
-    result = monitor.run("-r", "-i", 2, "--max-size", "60K", "sleep", 3)
+    monitor.pretend(gpus=[burst(watts=600, seconds=0.2)])
+    with monitor.holding("-r", "-i", 2, "--max-size", "60K") as job:
+        job.do("sleep 2")
+        job.wait_for_warning("rows are thinned")
+        job.do(f"{cue_command('burst')}; sleep 0.9")
     assert (
         sum(path.stat().st_size for path in monitor.folder.rglob("*.*") if path.is_file()) < 61440
     )
-    assert "detail is dropped" in result.stderr
-    assert "rows are thinned" in result.stderr
+    assert "detail is dropped" in job.stderr
     table = monitor.table()
     assert list(table["index"]) == list(range(len(table)))
     assert table.elapsed_time.max() > 1.5e6
     report = monitor.report()
     assert report["energy_j"] == pytest.approx(150 * report["elapsed_s"] + 90, rel=0.005)
     assert not report["energy_partial"]
-    assert monitor.run("report").stdout == result.stdout
+    assert monitor.run("report").stdout == job.stdout
 
 
 def test_a_full_disk_costs_samples_only(monitor):
-    result = monitor.run("-r", "-o", "/dev/full", "sh", "-c", "sleep 0.7; exit 4", status=4)
-    assert result.stderr.count("No space left on device") == 1
-    assert "max temp : 53.0" in result.stdout
+    with monitor.holding("-r", "-o", "/dev/full", status=4) as job:
+        job.wait_for_warning("No space left on device")
+        job.do("sleep 0.7")  # long enough for another batch to fail
+    assert job.stderr.count("No space left on device") == 1
+    assert "max temp : 53.0" in job.stdout
 
 
 def test_a_quota_met_in_mid_row_leaves_whole_rows(monitor):
-    result = monitor.shell("ulimit -f 8; $GM -i 20 sh -c 'sleep 2; exit 5'")
+    job = "sleep 2; until grep -q large told; do sleep 0.05; done; exit 5"
+    result = monitor.shell(f"ulimit -f 8; $GM -i 20 sh -c '{job}' 2>told")
     assert result.returncode == 5
-    assert result.stderr.count("File too large") == 1
+    assert (monitor.folder / "told").read_text().count("File too large") == 1
     assert (monitor.folder / "gpu.csv").read_text().endswith(",\n")
     assert len(monitor.table()) > 10
-    assert monitor.report()["energy_j"] == pytest.approx(300, rel=0.05)
+    report = monitor.report()
+    assert report["elapsed_s"] >= 2
+    assert report["energy_j"] == pytest.approx(150 * report["elapsed_s"], rel=0.05)
 
 
 def test_an_output_that_blocks_for_ever_holds_nothing_up(monitor):
     os.mkfifo(monitor.folder / "pipe")
-    reader = os.open(monitor.folder / "pipe", os.O_RDONLY | os.O_NONBLOCK)
-    result = monitor.run("-i", 1, "-o", "pipe", "sh", "-c", "sleep 1.5; exit 6", status=6)
-    os.close(reader)
-    assert "stuck" in result.stderr
+    pipe = os.open(monitor.folder / "pipe", os.O_RDWR | os.O_NONBLOCK)
+    with monitor.holding("-i", 1, "-o", "pipe", status=6) as job:
+        wait_for(lambda: not select.select([], [pipe], [], 0)[1], "the pipe to fill")
+        job.do("sleep 0.2")  # for rows that cannot fit in the pipe's last page
+    os.close(pipe)
+    assert "stuck" in job.stderr
     wait_for(lambda: not monitor.processes())
 
 
 def test_a_deleted_table_is_missed_aloud(monitor):
-    assert "has been deleted" in monitor.run("sh", "-c", "sleep 0.3; rm gpu.csv").stderr
+    with monitor.holding() as job:
+        monitor.wait_for_rows(1)
+        job.do("rm gpu.csv")
+    assert "has been deleted" in job.stderr
 
 
 def test_a_dash_is_stdout_and_a_flag_is_no_file_name(monitor):

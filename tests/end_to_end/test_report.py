@@ -38,13 +38,17 @@ def test_the_sections_style_is_the_originals_later_layout_and_no_more(monitor):
 
 
 def test_report_prints_what_r_printed(monitor):
-    steps = [{"at": 0.13 * n, "watts": 100 + 37 * (n % 5)} for n in range(30)]
-    monitor.pretend(
-        gpus=[{"power_steps": steps}, {"gpm": False}], faults=[{"gpu": 1, "code": 15, "start": 2}]
-    )
-    live = monitor.run("-r", "sleep", 3).stdout
-    assert monitor.run("report", "gpu.csv").stdout == live
-    assert monitor.run("report", "gpu.csv.d/").stdout == live
+    steps = [{"cue": "steps", "at": 0.13 * n, "watts": 100 + 37 * (n % 5)} for n in range(30)]
+    lost = {"gpu": 1, "code": 15, "cue": "lost"}
+    monitor.pretend(gpus=[{"power_steps": steps}, {"gpm": False}], faults=[lost])
+    with monitor.holding("-r") as job:
+        monitor.cue("steps")
+        monitor.next_row(after_s=2)  # by then, the live analysis has released its first records
+        monitor.cue("lost")
+        monitor.wait_for_event("gpu_lost")
+        monitor.next_row()
+    assert monitor.run("report", "gpu.csv").stdout == job.stdout
+    assert monitor.run("report", "gpu.csv.d/").stdout == job.stdout
 
 
 def test_the_json_has_the_contracts_keys(monitor):
@@ -69,7 +73,8 @@ def test_the_command_stays_text(monitor):
 
 
 def test_the_table_alone_gives_a_smaller_report(monitor):
-    monitor.run("sleep", 0.55)
+    with monitor.holding():
+        monitor.next_row("gpu0_sm_active", after_s=0.5)
     shutil.rmtree(monitor.folder / "gpu.csv.d")
     report = monitor.report()
     assert report["energy_j"] == pytest.approx(150 * report["elapsed_s"], rel=0.01)

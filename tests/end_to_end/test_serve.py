@@ -95,20 +95,26 @@ def test_a_long_interval_has_readings_at_once(monitor):
 
 
 def test_slices_and_xids(monitor):
-    monitor.pretend(gpus=[{"mig_slots": [1]}], xids=[{"at": 1.5, "code": 79}])
+    monitor.pretend(gpus=[{"mig_slots": [1]}], xids=[{"cue": "xid", "code": 79}])
     _, port = serve(monitor)
     (labels,) = [labels for name, labels in scrape(port) if name == "DEV_FB_USED"]
     assert 'modelName="Stand-in H200",GPU_I_PROFILE="1g.10gb",GPU_I_ID="8"' in labels
     assert ["GPU_I_ID" in labels for name, labels in scrape(port) if name == "DEV_POWER_USAGE"] == [
         False
     ]
+    monitor.cue("xid")
     wait_for(lambda: re.search(r'err_code="79",err_msg="[^"]+"} 79\n', fetch(port)))
 
 
-@pytest.mark.parametrize("start", [-1, 2])
-def test_a_hung_driver_holds_up_no_scrape_and_its_values_go(monitor, start):
-    monitor.pretend(faults=[{"call": "nvml", "start": start, "sleep_s": FOR_EVER}])
+@pytest.mark.parametrize("from_the_start", [True, False])
+def test_a_hung_driver_holds_up_no_scrape_and_its_values_go(monitor, from_the_start):
+    monitor.pretend(faults=[{"call": "nvml", "cue": "hang", "sleep_s": FOR_EVER}])
+    if from_the_start:
+        monitor.cue("hang")
     _, port = serve(monitor, "-i", 200)
+    if not from_the_start:
+        wait_for(lambda: "PROF_SM_ACTIVE" in by_name(port))
+        monitor.cue("hang")
     wait_for(lambda: set(by_name(port)) <= {"DEV_XID_ERRORS"})  # that call still answers
 
 

@@ -43,7 +43,8 @@ embed(gpumon_report report/html_assets.cpp.in ../web/report.css ../web/report.js
 embed(gpumon_features features/selftest/loads/ptx.cpp.in
       features/selftest/loads/kernels.ptx features/selftest/loads/tensor.ptx)
 
-target_include_directories(gpumon_analysis SYSTEM PRIVATE ${BOOST_MATH_INCLUDE_DIR})
+target_include_directories(gpumon_analysis SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
+target_include_directories(gpumon_base SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 target_link_libraries(gpumon_base PRIVATE nlohmann_json::nlohmann_json)
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS GPU_MONITOR_VERSION="${PROJECT_VERSION}")

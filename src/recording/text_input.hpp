@@ -1,7 +1,9 @@
 // A text file as bytes of UTF-8 with newlines, however an editor or Windows has saved it.
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "base/os/fd.hpp"
@@ -22,18 +24,15 @@ public:
     double progress() const;
 
 private:
-    enum class encoding : std::uint8_t { utf8, utf16_little, utf16_big };
-
     bool read_block(std::string& out);
     void recognise();
-    void convert_utf16(std::string& out);
 
     std::string path_;
     unique_fd file_;
     std::uint64_t size_ = 0;
     std::uint64_t read_ = 0;
-    std::string pending_;  // read, and not yet converted
-    encoding encoding_ = encoding::utf8;
+    std::string pending_;                     // read, and not yet converted
+    std::optional<std::endian> utf16_order_;  // absent for UTF-8
     bool bare_cr_ = false;
 };
 

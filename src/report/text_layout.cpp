@@ -6,6 +6,7 @@
 
 #include "base/text/escape.hpp"
 #include "base/text/strings.hpp"
+#include "base/text/unicode.hpp"
 
 namespace gpumon {
 
@@ -28,16 +29,12 @@ std::string sparkline(const std::vector<std::optional<double>>& values, double t
     return line;
 }
 
-std::string shortened(std::string_view text, std::size_t most) {
+std::string shortened(std::string_view text, std::size_t max_width) {
     std::string inert = for_terminal(text);
-    std::vector<std::size_t> starts;
-    for (std::size_t i = 0; i < inert.size(); ++i) {
-        if ((static_cast<unsigned char>(inert[i]) & 0xC0U) != 0x80) starts.push_back(i);
-    }
-    if (starts.size() <= most) return inert;
-    const std::size_t tail = most / 3;
-    return inert.substr(0, starts[most - tail - 3]) + "..." +
-           inert.substr(starts[starts.size() - tail]);
+    if (display_width(inert) <= max_width) return inert;
+    const std::string_view tail = suffix_of_width(inert, max_width / 3);
+    const std::string_view head = prefix_of_width(inert, max_width - display_width(tail) - 3);
+    return std::string(head).append("...").append(tail);
 }
 
 }  // namespace gpumon

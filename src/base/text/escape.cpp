@@ -1,41 +1,18 @@
 #include "base/text/escape.hpp"
 
-#include <algorithm>
-
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
+#include "base/text/unicode.hpp"
 
 namespace gpumon {
 namespace {
 
-struct code_point {
-    char32_t value;
-    std::size_t length;  // 0 if the bytes are not UTF-8
-};
-
-code_point decode(std::string_view bytes) {
-    const auto lead = static_cast<unsigned char>(bytes[0]);
-    if (lead < 0x80) return {lead, 1};
-    const std::size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-    if (lead < 0xC2 || lead > 0xF4 || bytes.size() < length) return {0, 0};
-    char32_t value = lead & (0xFFU >> (length + 1));
-    for (std::size_t i = 1; i < length; ++i) {
-        const auto next = static_cast<unsigned char>(bytes[i]);
-        if ((next & 0xC0U) != 0x80) return {0, 0};
-        value = (value << 6U) | (next & 0x3FU);
-    }
-    const bool overlong = (length == 3 && value < 0x800) || (length == 4 && value < 0x10000);
-    const bool surrogate = value >= 0xD800 && value <= 0xDFFF;
-    return {value, overlong || surrogate || value > 0x10FFFF ? 0 : length};
-}
-
 std::string spell_out(std::string_view bytes, bool (*unwanted)(char32_t)) {
     std::string out;
     while (!bytes.empty()) {
-        const code_point next = decode(bytes);
-        const auto unit = bytes.substr(0, std::max<std::size_t>(next.length, 1));
+        const auto [unit, code_point] = first_character(bytes);
         bytes.remove_prefix(unit.size());
-        if (next.length != 0 && !unwanted(next.value)) {
+        if (code_point && !unwanted(*code_point)) {
             out += unit;
         } else if (unit == "\n") {
             out += "\\n";

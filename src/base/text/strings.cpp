@@ -3,7 +3,31 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text/unicode.hpp"
+
 namespace gpumon {
+namespace {
+
+// The parts of `word` between which a line may break. Chinese and Japanese have no spaces, so each
+// wide character is a part. Narrow characters stay together, so that a long path can be copied.
+std::vector<std::string_view> breakable_parts(std::string_view word) {
+    std::vector<std::string_view> parts;
+    bool follows_wide = true;
+    while (!word.empty()) {
+        const std::string_view character = first_character(word).bytes;
+        word.remove_prefix(character.size());
+        const std::size_t width = display_width(character);
+        if (parts.empty() || width == 2 || (width == 1 && follows_wide)) {
+            parts.push_back(character);
+            follows_wide = width == 2;
+        } else {
+            parts.back() = {parts.back().data(), parts.back().size() + character.size()};
+        }
+    }
+    return parts;
+}
+
+}  // namespace
 
 std::string_view trim(std::string_view text) {
     constexpr std::string_view blanks = " \t\r\n";
@@ -40,18 +64,26 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 }
 
 std::string wrap(std::string_view text, std::size_t width, std::string_view indent) {
-    std::string out;
-    std::string line;
-    const auto end_line = [&] {
-        out.append(indent).append(line) += '\n';
-        line.clear();
+    const std::size_t room = width - std::min(width, display_width(indent));
+    std::string out(indent);
+    std::size_t used = 0;
+    const auto place = [&](std::string_view separator, std::string_view part) {
+        const std::size_t needed = display_width(part);
+        if (used > 0 && used + separator.size() + needed > room) {
+            out.append("\n").append(indent);
+            used = 0;
+        } else if (used > 0) {
+            out += separator;
+            used += separator.size();
+        }
+        out += part;
+        used += needed;
     };
     for (const auto word : split(text, ' ')) {
-        if (!line.empty() && indent.size() + line.size() + 1 + word.size() > width) end_line();
-        if (!line.empty()) line += ' ';
-        line += word;
+        const auto parts = display_width(word) > room ? breakable_parts(word) : std::vector{word};
+        for (std::size_t i = 0; i < parts.size(); ++i) place(i == 0 ? " " : "", parts[i]);
     }
-    end_line();
+    out += '\n';
     return out;
 }
 

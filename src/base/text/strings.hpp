@@ -14,7 +14,9 @@ std::string lower_case(std::string_view text);
 // Keeps empty parts: "a,,b" has three, and "" has one.
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
-// Breaks at spaces into lines of at most `width`, each led by `indent` and ended by a newline.
+// Breaks `text` at spaces into lines of at most `width` columns, each led by `indent` and ended by
+// a newline. A word that is wider than a line is broken only beside East Asian characters and
+// emoji.
 std::string wrap(std::string_view text, std::size_t width, std::string_view indent);
 
 // Nothing unless the whole of `text` is one number.

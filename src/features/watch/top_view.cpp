@@ -5,6 +5,7 @@
 #include "base/text/escape.hpp"
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
+#include "base/text/unicode.hpp"
 #include "model/throttle.hpp"
 #include "report/quantity.hpp"
 #include "report/text_layout.hpp"
@@ -70,12 +71,7 @@ public:
 private:
     void add(std::string_view text, const char* tone = nullptr) {
         if (lines_.size() >= screen_.lines) return;
-        std::string line = for_terminal(text);
-        std::size_t width = 0;
-        line.erase(
-            std::find_if(line.begin(), line.end(),
-                         [&](char c) { return (c & 0xC0) != 0x80 && ++width > screen_.columns; }),
-            line.end());
+        std::string line(prefix_of_width(for_terminal(text), screen_.columns));
         line.erase(line.find_last_not_of(' ') + 1);
         lines_.push_back(tone != nullptr && screen_.has_colour ? tone + line + "\x1b[0m" : line);
     }

@@ -6,6 +6,16 @@ target_compile_definitions(gpumon_headers INTERFACE GPU_MONITOR_CHECK_HEADERS)
 target_include_directories(gpumon_headers SYSTEM INTERFACE
   $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
 
+# Makes a header that includes the file of one name from every feature's folder.
+function(include_from_features name)
+  file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} features/*/${name}.hpp)
+  list(TRANSFORM headers REPLACE ".+" "#include \"\\0\"\n")
+  string(JOIN "" includes ${headers})
+  file(CONFIGURE OUTPUT generated/all_${name}.hpp CONTENT "#pragma once\n${includes}")
+endfunction()
+include_from_features(records)
+target_include_directories(gpumon_headers INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
+
 set(layers "")
 macro(add_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)

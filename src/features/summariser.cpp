@@ -54,15 +54,15 @@ void summariser::settle(micros until) {
     for (energy_meter& meter : meters_) meter.settle(until);
 }
 
-void summariser::on_power(const timed_value& watts) {
-    meters_.at(watts.slot).add_fine(watts.t, watts.value);
+void summariser::add(const power_sample& watts) {
+    meters_.at(watts.slot).add_fine(watts.t, watts.watts);
     // Rows usually do this, but they can be hours apart.
     if (watts.t > settled_ + 3 * power_curve::look_ahead) {
         settle(watts.t - 2 * power_curve::look_ahead);
     }
 }
 
-void summariser::on_row(const row& sample) {
+void summariser::add(const row& sample) {
     static const readings none;
     const micros since_last = gaps_.advance(sample.t);
     host_.add(sample.host, since_last);
@@ -78,13 +78,13 @@ void summariser::on_row(const row& sample) {
     ++rows_;
 }
 
-void summariser::on_energy_counter(const timed_value& joules) {
-    meters_.at(joules.slot).add_counter(joules.t, joules.value);
+void summariser::add(const energy_reading& joules) {
+    meters_.at(joules.slot).add_counter(joules.t, joules.joules);
 }
 
-void summariser::on_event(const event& happened) { events_.push_back(happened); }
+void summariser::add(const event& happened) { events_.push_back(happened); }
 
-void summariser::on_region(const region_edge& edge) {
+void summariser::add(const region_edge& edge) {
     regions_.add(edge);
     if (regions_.is_crowded()) regions_.settle(edge.t - samples_overdue, meters_);
 }

@@ -9,25 +9,23 @@
 
 namespace gpumon {
 
-class summariser final : public record_sink {
+class summariser {
 public:
     explicit summariser(run_facts run);
 
     // Must come before any record that lies past the end.
     void ends(const run_end& end);
 
-    void on_power(const timed_value& watts) override;
-    void on_row(const row& sample) override;
-    void on_energy_counter(const timed_value& joules) override;
-    void on_event(const event& happened) override;
-    void on_message(const message& said) override { messages_.add(said); }
-    void on_region(const region_edge& edge) override;
+    void add(const power_sample& watts);
+    void add(const row& sample);
+    void add(const energy_reading& joules);
+    void add(const event& happened);
+    void add(const message& said) { messages_.add(said); }
+    void add(const region_edge& edge);
 
-    void on_operation(const operation& defined) override { trace_.add(defined); }
-    void on_activity(const activity& done) override { trace_.add(done); }
-    void on_counters(const counter_sample& sample) override {
-        counters_.at(sample.slot).add(sample);
-    }
+    void add(const gpu_op_definition& defined) { trace_.add(defined); }
+    void add(const gpu_op_event& done) { trace_.add(done); }
+    void add(const counter_sample& sample) { counters_.at(sample.slot).add(sample); }
 
     // Of the records so far.
     summary result() const;

@@ -3,8 +3,8 @@
 
 #include "analysis/findings/finding.hpp"
 #include "features/kernels/results.hpp"
-#include "model/records.hpp"
 #include "model/run.hpp"
+#include "pipeline/record_types.hpp"
 
 namespace gpumon {
 

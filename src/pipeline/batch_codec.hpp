@@ -1,7 +1,7 @@
 // A batch as bytes, for the trip between two processes of the same build.
 #pragma once
 
-#include "model/records.hpp"
+#include "pipeline/batch.hpp"
 
 namespace gpumon {
 

@@ -1,47 +1,64 @@
 #include "pipeline/reorder_buffer.hpp"
 
-#include <algorithm>
+#include <array>
 
 namespace gpumon {
 namespace {
 
-template <typename Queue>
-micros next_time(const Queue& queue) {
-    return queue.empty() ? micros::max() : queue.front().t;
-}
+// A job can send millions of region edges a second. Beyond this many records of one type, the
+// oldest are sent ahead of the other types, so that memory stays bounded.
+constexpr std::size_t max_held = 100'000;
 
 }  // namespace
 
-void timeline::merge(std::deque<timed_value>& queue, const std::vector<timed_value>& values) const {
-    if (values.empty()) return;
-    std::copy_if(values.begin(), values.end(), std::back_inserter(queue),
-                 [&](const timed_value& value) { return value.t > released_; });
-    std::stable_sort(queue.begin(), queue.end(),
-                     [](const timed_value& a, const timed_value& b) { return a.t < b.t; });
-}
-
-void timeline::add(const batch& gathered) {
-    rows_.insert(rows_.end(), gathered.rows.begin(), gathered.rows.end());
-    merge(power_, gathered.power_w);
-    merge(energy_, gathered.energy_j);
-}
-
-void timeline::release(micros t, record_sink& sink) {
-    for (;;) {
-        const micros next = std::min({next_time(power_), next_time(rows_), next_time(energy_)});
-        if (next > t || next == micros::max()) break;
-        released_ = std::max(released_, next);
-        if (next_time(power_) == next) {
-            sink.on_power(power_.front());
-            power_.pop_front();
-        } else if (next_time(rows_) == next) {
-            sink.on_row(rows_.front());
-            rows_.pop_front();
-        } else {
-            sink.on_energy_counter(energy_.front());
-            energy_.pop_front();
-        }
+template <typename Record>
+void reorder_buffer::queue<Record>::add(Record record, nanos released) {
+    if constexpr (Record::traits.arrives == arrival::in_order) {
+        ready.push_back(std::move(record));
+    } else if constexpr (Record::traits.arrives == arrival::unordered) {
+        append(window.add(std::move(record)));
+    } else if (time_of(record) > released) {
+        const auto place = std::partition_point(
+            ready.begin(), ready.end(),
+            [&](const Record& each) { return time_of(each) <= time_of(record); });
+        ready.insert(place, std::move(record));
     }
+}
+
+template <typename Record>
+void reorder_buffer::queue<Record>::append(std::vector<Record> sorted) {
+    for (Record& record : sorted) ready.push_back(std::move(record));
+}
+
+void reorder_buffer::add(batch gathered) {
+    const nanos released =
+        std::apply([](const auto&... each) { return std::max({each.last_sent...}); }, queues_);
+    record_types::for_each([&]<typename Record>() {
+        for (Record& record : gathered.all<Record>())
+            std::get<queue<Record>>(queues_).add(std::move(record), released);
+    });
+}
+
+void reorder_buffer::merge(nanos last, const record_sink& sink) {
+    const auto sources = std::apply(
+        [](auto&... each) { return std::array<record_source*, record_types::size>{&each...}; },
+        queues_);
+    merge_in_time_order(sources, last, sink);
+}
+
+void reorder_buffer::release(micros last, const record_sink& sink) {
+    merge(last, sink);
+    record_types::for_each([&]<typename Record>() {
+        if constexpr (Record::traits.arrives != arrival::delayed) {
+            auto& ready = std::get<queue<Record>>(queues_).ready;
+            for (; ready.size() > max_held; ready.pop_front()) sink.add(ready.front());
+        }
+    });
+}
+
+void reorder_buffer::release_all(const record_sink& sink) {
+    std::apply([](auto&... each) { (each.append(each.window.take_rest()), ...); }, queues_);
+    merge(nanos::max(), sink);
 }
 
 }  // namespace gpumon

@@ -2,27 +2,18 @@
 
 namespace gpumon {
 
-void threaded_sink::on_row(const row& sample) {
-    add(kind::row, filling_.rows, sample, sample.gpus.size() * sizeof(readings));
-}
-
-void threaded_sink::load::empty_into(record_sink& sink) {
+void threaded_sink::chunk::empty_into(const record_sink& sink) {
+    const auto rewind = [&] { std::apply([](auto&... each) { ((each.used = 0), ...); }, buffers); };
     rewind();
-    for (const kind next : order) {
-        switch (next) {
-            case kind::power: sink.on_power(values.next()); break;
-            case kind::row: sink.on_row(rows.next()); break;
-            case kind::energy: sink.on_energy_counter(values.next()); break;
-            case kind::message: sink.on_message(messages.next()); break;
-            case kind::region: sink.on_region(edges.next()); break;
-            case kind::event: sink.on_event(events.next()); break;
-            case kind::operation: sink.on_operation(operations.next()); break;
-            case kind::activity: sink.on_activity(activities.next()); break;
-            case kind::counters: sink.on_counters(counters.next()); break;
-        }
+    for (const run& next : runs) {
+        record_types::for_each([&]<typename Record>() {
+            if (next.type != record_types::index_of<Record>) return;
+            auto& records = std::get<buffer<Record>>(buffers);
+            for (std::uint32_t i = 0; i < next.count; ++i) sink.add(records.next());
+        });
     }
     rewind();
-    order.clear();
+    runs.clear();
     bytes = 0;
 }
 

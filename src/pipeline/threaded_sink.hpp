@@ -1,100 +1,75 @@
-// Feeds a sink on a second core, so that reading a recording and working it out overlap.
+// Feeds a sink on a second core, so that reading a recording and analysing it overlap.
 #pragma once
 
 #include <future>
 
-#include "model/records.hpp"
+#include "pipeline/record_sink.hpp"
 
 namespace gpumon {
 
-// The records keep their order. What the sink throws comes out of a later call.
-class threaded_sink final : public record_sink {
+// The records keep their order. What a consumer throws comes out of a later call.
+class threaded_sink {
 public:
-    explicit threaded_sink(record_sink& sink) : sink_(sink) {}
+    explicit threaded_sink(const record_sink& sink) : sink_(sink) {}
 
-    void on_power(const timed_value& watts) override { add(kind::power, filling_.values, watts); }
-    void on_row(const row& sample) override;
-    void on_energy_counter(const timed_value& joules) override {
-        add(kind::energy, filling_.values, joules);
+    template <listed_record Record>
+    void add(const Record& record) {
+        std::get<buffer<Record>>(filling_.buffers).next() = record;
+        constexpr auto type = static_cast<std::uint8_t>(record_types::index_of<Record>);
+        if (filling_.runs.empty() || filling_.runs.back().type != type)
+            filling_.runs.push_back({type});
+        ++filling_.runs.back().count;
+        filling_.bytes += bytes_of(record);
+        if (filling_.bytes >= chunk_bytes) hand_over();
     }
-    void on_message(const message& said) override {
-        add(kind::message, filling_.messages, said, said.text.size());
-    }
-    void on_region(const region_edge& edge) override {
-        add(kind::region, filling_.edges, edge, edge.name.size());
-    }
-    void on_event(const event& happened) override {
-        add(kind::event, filling_.events, happened, happened.text.size());
-    }
-    void on_operation(const operation& defined) override {
-        add(kind::operation, filling_.operations, defined, defined.name.size());
-    }
-    void on_activity(const activity& done) override {
-        add(kind::activity, filling_.activities, done);
-    }
-    void on_counters(const counter_sample& sample) override {
-        add(kind::counters, filling_.counters, sample);
-    }
-    // Returns once the sink has taken them all.
+
+    // Returns once the sink has taken every record.
     void finish();
 
 private:
-    enum class kind : std::uint8_t {
-        power,
-        row,
-        energy,
-        message,
-        region,
-        event,
-        operation,
-        activity,
-        counters
-    };
+    static constexpr std::size_t chunk_bytes = std::size_t{1} << 20U;
 
     // Its items are overwritten rather than freed, which keeps their allocations.
     template <typename Record>
-    struct tray {
+    struct buffer {
         std::vector<Record> items;
         std::size_t used = 0;
 
         Record& next() { return used++ < items.size() ? items[used - 1] : items.emplace_back(); }
     };
 
-    struct alignas(64) load {
-        std::vector<kind> order;
+    // Consecutive records of one type.
+    struct run {
+        std::uint8_t type;
+        std::uint32_t count = 0;
+    };
+
+    // The records that are handed to the other thread at one time.
+    struct alignas(64) chunk {
+        record_types::tuple_of<buffer> buffers;
+        std::vector<run> runs;
         std::size_t bytes = 0;
-        tray<timed_value> values;
-        tray<row> rows;
-        tray<message> messages;
-        tray<region_edge> edges;
-        tray<event> events;
 
-        tray<operation> operations;
-        tray<activity> activities;
-        tray<counter_sample> counters;
-
-        void rewind() {
-            values.used = rows.used = messages.used = edges.used = events.used = 0;
-            operations.used = activities.used = counters.used = 0;
-        }
-        void empty_into(record_sink& sink);
+        void empty_into(const record_sink& sink);
     };
 
     template <typename Record>
-    void add(kind is, tray<Record>& to, const Record& record, std::size_t more_bytes = 0) {
-        to.next() = record;
-        filling_.order.push_back(is);
-        filling_.bytes += sizeof record + more_bytes;
-        if (filling_.bytes >= load_bytes) hand_over();
+    static std::size_t bytes_of(const Record& record) {
+        std::size_t bytes = sizeof record;
+        if constexpr (!std::is_trivially_copyable_v<Record>) {
+            Record::fields(record, [&](const char*, const auto& member, auto...) {
+                if constexpr (requires { member.data(); })
+                    bytes += member.size() * sizeof member[0];
+            });
+        }
+        return bytes;
     }
     void hand_over();
 
-    static constexpr std::size_t load_bytes = std::size_t{1} << 20U;
-
-    record_sink& sink_;
-    load filling_;
-    load emptying_;
-    std::future<void> emptied_;  // last, since its end waits for the thread
+    const record_sink& sink_;
+    chunk filling_;
+    chunk emptying_;
+    std::future<void> emptied_;  // declared last, since its destructor waits for the thread
 };
 
 }  // namespace gpumon

@@ -115,7 +115,7 @@ void destination::begin_new_table(std::string_view header) const {
 bool destination::clear(std::string_view header) {
     made_table_ = made_folder_ = false;
     if (!is_file_) return false;
-    for (const char* name : folder_file::all) unlinkat(folder_.get(), name, 0);
+    for (const char* name : folder_file::all()) unlinkat(folder_.get(), name, 0);
     for (const auto& [name, written] : std::exchange(old_cores_, {})) {
         if (written_at(folder_, name) == written) unlinkat(folder_.get(), name.c_str(), 0);
     }

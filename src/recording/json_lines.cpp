@@ -5,7 +5,6 @@
 
 #include <array>
 
-#include "base/os/fd.hpp"
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
 
@@ -13,35 +12,46 @@ namespace gpumon {
 namespace {
 
 // A command line can be megabytes long, and longer when escaped.
-constexpr std::size_t longest_line = std::size_t{32} << 20U;
+constexpr std::size_t max_json_line_bytes = std::size_t{32} << 20U;
 
 }  // namespace
 
-void for_each_json_line(const std::string& path, const std::function<void(const json&)>& visit,
-                        const std::function<void(const std::string&)>& damaged) {
-    const unique_fd file = open_file(path, O_RDONLY);
-    std::array<char, 16384> block;
-    std::string line;
-    std::size_t number = 1;
-    const auto take_line = [&] {
+json_line_reader::json_line_reader(std::string path)
+    : path_(std::move(path)), file_(open_file(path_, O_RDONLY)) {}
+
+std::runtime_error json_line_reader::error(const std::string& problem) const {
+    return user_error("{}, line {}: {}", path_, line_, problem);
+}
+
+std::optional<std::string_view> json_line_reader::next() {
+    for (std::size_t searched = begin_;;) {
+        if (const auto end = buffer_.find('\n', searched); end != std::string::npos) {
+            const auto line = std::string_view(buffer_).substr(begin_, end - begin_);
+            searched = begin_ = end + 1;
+            ++line_;
+            if (!trim(line).empty()) return line;
+            continue;
+        }
+        buffer_.erase(0, std::exchange(begin_, 0));
+        searched = buffer_.size();
+        if (searched > max_json_line_bytes) {
+            ++line_;
+            throw error("it is longer than 32 MiB");
+        }
+        std::array<char, 16384> block;
+        const ssize_t got = read(file_.get(), block.data(), block.size());
+        if (got <= 0) return std::nullopt;
+        buffer_.append(block.data(), static_cast<std::size_t>(got));
+    }
+}
+
+void for_each_json_line(const std::string& path, const std::function<void(const json&)>& visit) {
+    json_line_reader lines(path);
+    while (const auto line = lines.next()) {
         try {
-            if (!trim(line).empty()) visit(parse_json(line));
+            visit(parse_json(*line));
         } catch (const std::runtime_error& error) {
-            const std::string text = formatted("{}, line {}: {}", path, number, error.what());
-            if (!damaged) throw std::runtime_error(text);
-            damaged(text);
-        }
-        line.clear();
-        ++number;
-    };
-    for (ssize_t got = 0; (got = read(file.get(), block.data(), block.size())) > 0;) {
-        const auto parts = split({block.data(), static_cast<std::size_t>(got)}, '\n');
-        for (const std::string_view& part : parts) {
-            line += part;
-            if (&part != &parts.back()) take_line();
-        }
-        if (line.size() > longest_line) {
-            throw user_error("{}, line {}: it is longer than 32 MiB", path, number);
+            throw lines.error(error.what());
         }
     }
 }

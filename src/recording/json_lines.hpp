@@ -3,14 +3,31 @@
 
 #include <functional>
 
+#include "base/os/fd.hpp"
 #include "base/text/json.hpp"
 
 namespace gpumon {
 
 // A missing file is an empty one. A last line with no newline is still being written, and is
-// skipped. A line that is damaged, or that `visit` throws at, is passed to `damaged` with its
-// place; without that, it throws.
-void for_each_json_line(const std::string& path, const std::function<void(const json&)>& visit,
-                        const std::function<void(const std::string&)>& damaged = {});
+// skipped.
+class json_line_reader {
+public:
+    explicit json_line_reader(std::string path);
+
+    // The next line that is not blank, or nothing at the end. It lasts until the next call.
+    std::optional<std::string_view> next();
+    // "PATH, line N: `problem`"
+    std::runtime_error error(const std::string& problem) const;
+
+private:
+    std::string path_;
+    unique_fd file_;
+    std::string buffer_;
+    std::size_t begin_ = 0;  // of the unread part of the buffer
+    std::size_t line_ = 0;
+};
+
+// Throws, naming the line, if it is damaged or `visit` throws at it.
+void for_each_json_line(const std::string& path, const std::function<void(const json&)>& visit);
 
 }  // namespace gpumon

@@ -5,32 +5,29 @@
 #include <vector>
 
 #include "model/run.hpp"
+#include "pipeline/record_types.hpp"
 
 namespace gpumon {
 
 inline std::string folder_of(const std::string& table_path) { return table_path + ".d"; }
 
+// The files in the folder, besides the one that each type of record names.
 namespace folder_file {
 constexpr const char* run = "run.jsonl";
 constexpr const char* devices = "devices.jsonl";
-constexpr const char* events = "events.jsonl";
-constexpr const char* power = "power.csv";
-constexpr const char* energy = "energy.csv";
-constexpr const char* messages = "messages.jsonl";
-constexpr const char* regions = "regions.csv";
-constexpr const char* operations = "operations.jsonl";
-constexpr const char* trace = "trace.csv";
-constexpr const char* counters = "counters.csv";
-constexpr const char* core_prefix = "gpu-core.";  // and a pid
+constexpr const char* core_prefix = "gpu-core.";  // followed by a pid
 constexpr const char* totals = "totals.json";
 constexpr const char* totals_draft = "totals.json.new";
-// A new run replaces these, and leaves anything else in the folder alone.
-inline constexpr std::array all = {run,     devices,    events, power,    energy, messages,
-                                   regions, operations, trace,  counters, totals, totals_draft};
-}  // namespace folder_file
 
-constexpr const char* power_header = "elapsed_time,gpu,power_w";
-constexpr const char* energy_header = "elapsed_time,gpu,counter_j";
+// A new run replaces these, and leaves anything else in the folder alone.
+inline std::vector<const char*> all() {
+    std::vector names = {run, devices, totals, totals_draft};
+    record_types::for_each([&]<typename Record>() {
+        if (Record::traits.file != nullptr) names.push_back(Record::traits.file);
+    });
+    return names;
+}
+}  // namespace folder_file
 
 struct column {
     enum class role : std::uint8_t { index, date, elapsed_time, pid, message, host, gpu, unknown };

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "model/metric.hpp"
-#include "model/records.hpp"
+#include "pipeline/record_types.hpp"
 #include "recording/csv_reader.hpp"
 
 namespace gpumon {

@@ -7,30 +7,40 @@
 #include "base/text/escape.hpp"
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
-#include "recording/depth_files.hpp"
 #include "recording/json_lines.hpp"
 #include "recording/layout.hpp"
-#include "recording/region_file.hpp"
-#include "recording/timed_file.hpp"
+#include "recording/record_file.hpp"
 
 namespace gpumon {
 namespace {
 
-// A damaged line costs only itself.
-template <typename Record>
-void replay_lines(const std::optional<std::string>& path, record_sink& sink,
-                  void (record_sink::*take)(const Record&)) {
-    if (!path) return;
-    const auto visit = [&](const json& line) {
-        Record record;
-        from_json(line, record);
-        (sink.*take)(record);
-    };
-    int damaged = 0;
-    for_each_json_line(*path, visit, [&](const std::string& text) {
-        if (++damaged <= 100) sink.on_event({{}, event_kind::gap, text + "; it is skipped"});
-    });
-}
+// The main table as a source of rows. Its messages are used only where the folder has none.
+class table_records final : public record_source {
+public:
+    table_records(table_source& table, bool sends_messages,
+                  const std::function<void(std::uint64_t)>& on_progress)
+        : table_(table), sends_messages_(sends_messages), on_progress_(on_progress) {}
+
+    nanos next_time() const override {
+        const micros t = table_.next_time();
+        return t == micros::max() ? exhausted : std::clamp(t, -max_record_time, max_record_time);
+    }
+
+    void send_until(nanos last, const record_sink& sink) override {
+        for (; next_time() <= last; table_.advance()) {
+            if (const auto& said = table_.current_message(); said && sends_messages_)
+                sink.add(message{said->t, as_utf8(said->text)});
+            if (const row* sample = table_.current()) sink.add(*sample);
+            if (++lines_ % 1024 == 0 && on_progress_) on_progress_(lines_);
+        }
+    }
+
+private:
+    table_source& table_;
+    bool sends_messages_;
+    const std::function<void(std::uint64_t)>& on_progress_;
+    std::uint64_t lines_ = 0;
+};
 
 }  // namespace
 
@@ -92,42 +102,27 @@ std::optional<std::string> recording_reader::folder_path(const char* name) const
     return folder_ && access(path.c_str(), F_OK) == 0 ? std::optional(path) : std::nullopt;
 }
 
-void recording_reader::replay(record_sink& sink,
+void recording_reader::replay(const record_sink& sink,
                               const std::function<void(std::uint64_t)>& on_progress) {
-    for (const auto& remark : remarks_) sink.on_event(remark);
-    replay_lines(folder_path(folder_file::events), sink, &record_sink::on_event);
-    replay_lines(folder_path(folder_file::messages), sink, &record_sink::on_message);
-    const bool has_exact_messages = folder_path(folder_file::messages).has_value();
-    timed_value_reader power(folder_path(folder_file::power), facts_.gpus);
-    timed_value_reader energy(folder_path(folder_file::energy), facts_.gpus);
-    region_reader regions(folder_path(folder_file::regions));
-    for (std::uint64_t rows = 0;;) {
-        const micros t = std::min({power.next_time(), table_->next_time(), energy.next_time()});
-        for (; regions.current() != nullptr && floor_micros(regions.current()->t) <= t;
-             regions.advance()) {
-            sink.on_region(*regions.current());
-        }
-        if (t == micros::max()) break;
-        if (power.next_time() == t) {
-            sink.on_power(power.current());
-            power.advance();
-        } else if (table_->next_time() == t) {
-            if (const auto& said = table_->current_message(); said && !has_exact_messages) {
-                sink.on_message({said->t, as_utf8(said->text)});
+    std::vector<std::unique_ptr<record_source>> owned;
+    record_types::for_each([&]<typename Record>() {
+        if constexpr (std::is_same_v<Record, row>) {
+            const bool has_messages = folder_path(message::traits.file).has_value();
+            owned.push_back(std::make_unique<table_records>(*table_, !has_messages, on_progress));
+        } else if constexpr (Record::traits.file != nullptr) {
+            if (const auto path = folder_path(Record::traits.file)) {
+                owned.push_back(std::make_unique<record_file<Record>>(
+                    *path, indices_of(facts_.gpus), remarks_));
             }
-            if (const row* sample = table_->current()) sink.on_row(*sample);
-            table_->advance();
-            if (++rows % 1024 == 0) on_progress(rows);
-        } else {
-            sink.on_energy_counter(energy.current());
-            energy.advance();
         }
+    });
+    std::vector<record_source*> sources;
+    for (const auto& source : owned) {
+        if (source->next_time() != record_source::exhausted) sources.push_back(source.get());
     }
-    replay_lines(folder_path(folder_file::operations), sink, &record_sink::on_operation);
-    if (const auto path = folder_path(folder_file::trace)) replay_activities(*path, sink);
-    if (const auto path = folder_path(folder_file::counters))
-        replay_counters(*path, facts_.gpus, sink);
-    for (const auto& remark : table_->remarks()) sink.on_event(remark);
+    merge_in_time_order(sources, nanos::max(), sink);
+    for (const event& remark : remarks_) sink.add(remark);
+    for (const event& remark : table_->remarks()) sink.add(remark);
 }
 
 }  // namespace gpumon

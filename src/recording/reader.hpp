@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "pipeline/record_sink.hpp"
 #include "recording/table_source.hpp"
 
 namespace gpumon {
@@ -14,14 +15,16 @@ public:
 
     const run_facts& facts() const { return facts_; }
     const table_source& table() const { return *table_; }
-    // After the replay. Without its folder, little tells whether a table is whole.
+    // Call it after the replay. Without its folder, a table rarely shows whether it is whole.
     std::optional<bool> is_complete() const;
     const std::optional<run_end>& end() const { return end_; }
     // The summary that the run itself kept, where it had to leave records out.
     std::optional<std::string> totals() const;
 
-    // Once only. Now and then, `on_progress` gets the number of rows so far.
-    void replay(record_sink& sink, const std::function<void(std::uint64_t)>& on_progress);
+    // Sends every record, and can be called only once. Now and then, `on_progress` gets the number
+    // of rows so far.
+    void replay(const record_sink& sink,
+                const std::function<void(std::uint64_t)>& on_progress = {});
 
 private:
     void read_folder(const std::string& folder);

@@ -1,7 +1,7 @@
 // The text of the main table's lines.
 #pragma once
 
-#include "model/records.hpp"
+#include "pipeline/record_types.hpp"
 #include "recording/layout.hpp"
 
 namespace gpumon {

@@ -1,8 +1,8 @@
 // A table of any format, as rows and messages in time order.
 #pragma once
 
-#include "model/records.hpp"
 #include "model/run.hpp"
+#include "pipeline/record_types.hpp"
 #include "recording/csv_reader.hpp"
 #include "recording/number_cell.hpp"
 

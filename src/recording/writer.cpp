@@ -8,8 +8,6 @@
 
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
-#include "recording/depth_files.hpp"
-#include "recording/region_file.hpp"
 
 namespace gpumon {
 namespace {
@@ -36,32 +34,29 @@ std::string run_line(const char* kind, json fields) {
 recording_writer::recording_writer(destination& place, const run_facts& run,
                                    std::uint64_t max_bytes)
     : place_(place),
+      gpu_indices_(indices_of(run.gpus)),
       format_(run),
       budget_(max_bytes, reserved_bytes + reserved_bytes_per_gpu * run.gpus.size()),
       table_(place, nullptr, format_.header(), on_failure::drop),
       run_(place, folder_file::run, run_line("start", to_json(run)), on_failure::retry),
       devices_(place, folder_file::devices, {}, on_failure::retry),
-      events_(place, folder_file::events, {}, on_failure::retry),
-      power_(place, folder_file::power, std::string(power_header) + '\n', on_failure::drop),
-      energy_(place, folder_file::energy, std::string(energy_header) + '\n', on_failure::drop),
-      messages_(place, folder_file::messages, {}, on_failure::drop),
-      regions_(place, folder_file::regions, std::string(regions_header) + '\n', on_failure::drop),
-      operations_(place, folder_file::operations, {}, on_failure::retry),
-      trace_(place, folder_file::trace, std::string(trace_header) + '\n', on_failure::drop),
-      counters_(place, folder_file::counters, std::string(counters_header) + '\n',
-                on_failure::drop),
       wall_offset_(run.start_wall.value_or(micros{})) {
     if (place.clear(format_.header())) table_.header_is_there();
-    for (const auto& gpu : run.gpus) {
-        gpu_indices_.push_back(gpu.index);
-        devices_.pending() += json_line(gpu);
-    }
+    for (const auto& gpu : run.gpus) devices_.pending() += json_line(gpu);
+    record_types::for_each([&]<typename Record>() {
+        constexpr record_traits traits = Record::traits;
+        if constexpr (traits.file != nullptr) {
+            outputs_[record_types::index_of<Record>].emplace(record_output{
+                traits, line_file(place, traits.file, header_line<Record>(),
+                                  traits.is_retried ? on_failure::retry : on_failure::drop)});
+        }
+    });
 }
 
 std::uint64_t recording_writer::size() const {
-    return table_.size() + run_.size() + devices_.size() + events_.size() + power_.size() +
-           energy_.size() + messages_.size() + regions_.size() + operations_.size() +
-           trace_.size() + counters_.size() + waiting_bytes_;
+    std::uint64_t bytes = table_.size() + run_.size() + devices_.size() + waiting_bytes_;
+    for (const auto& output : outputs_) bytes += output ? output->file.size() : 0;
+    return bytes;
 }
 
 allowance recording_writer::check_allowance(micros t) {
@@ -79,9 +74,18 @@ allowance recording_writer::check_allowance(micros t) {
     return allowed;
 }
 
-void recording_writer::on_message(const message& said) {
-    if (check_allowance(said.t).row_stride != 1) return;
-    messages_.pending() += json_line(said);
+bool recording_writer::has_room(record_output& output, nanos t) {
+    const size_policy policy = output.traits.at_size_limit;
+    if (policy == size_policy::keep) return true;
+    if (output.is_stopped) return false;
+    const allowance allowed = check_allowance(t >= nanos{} ? floor_micros(t) : table_time_);
+    if (policy == size_policy::drop_when_rows_thin) return allowed.row_stride == 1;
+    output.is_stopped = policy == size_policy::stop_with_detail && !allowed.detail;
+    return allowed.detail;
+}
+
+void recording_writer::add(const message& said) {
+    if (!append(said)) return;
     waiting_.push_back(said);
     waiting_bytes_ += message_row_bytes(said);
 }
@@ -95,26 +99,7 @@ void recording_writer::no_rows_before(micros t) {
     }
 }
 
-void recording_writer::on_region(const region_edge& edge) {
-    // Once one edge is missing, those after it would pair up wrongly.
-    regions_stopped_ = regions_stopped_ || !check_allowance(floor_micros(edge.t)).detail;
-    if (!regions_stopped_) append_edge(regions_.pending(), edge);
-}
-
-void recording_writer::on_operation(const operation& defined) {
-    if (check_allowance(table_time_).detail) operations_.pending() += json_line(defined);
-}
-
-void recording_writer::on_activity(const activity& done) {
-    if (check_allowance(table_time_).detail) append_activity(trace_.pending(), done);
-}
-
-void recording_writer::on_counters(const counter_sample& sample) {
-    if (check_allowance(sample.t).detail)
-        append_counters(counters_.pending(), sample, gpu_indices_.at(sample.slot));
-}
-
-void recording_writer::on_row(const row& sample) {
+void recording_writer::add(const row& sample) {
     no_rows_before(sample.t);
     table_time_ = std::max(table_time_, sample.t);
     const micros offset = std::chrono::seconds{sample.date} + 500ms - sample.t;
@@ -125,24 +110,7 @@ void recording_writer::on_row(const row& sample) {
     format_.append_row(table_.pending(), rows_written_ + rows_pending_++, sample);
 }
 
-void recording_writer::append_timed(line_file& file, const timed_value& reading) {
-    if (!check_allowance(reading.t).detail) return;
-    std::string& out = file.pending();
-    out.append(std::to_string(reading.t.count())) += ',';
-    out.append(std::to_string(gpu_indices_.at(reading.slot))) += ',';
-    append_number(out, reading.value);
-    out += '\n';
-}
-
-void recording_writer::on_power(const timed_value& watts) { append_timed(power_, watts); }
-
-void recording_writer::on_energy_counter(const timed_value& joules) {
-    append_timed(energy_, joules);
-}
-
-void recording_writer::on_event(const event& happened) { events_.pending() += json_line(happened); }
-
-void recording_writer::on_end(const run_end& end) {
+void recording_writer::ends(const run_end& end) {
     run_.pending() += run_line("end", to_json(end));
     disk_seen_at_.reset();
 }
@@ -171,14 +139,15 @@ std::vector<event> recording_writer::flush(micros now) {
     int error = table_.flush();
     if (error == 0) rows_written_ += rows_pending_;
     rows_pending_ = 0;
-    for (line_file* file : {&operations_, &trace_, &counters_}) {
-        if (const int failed = file->pending().empty() ? 0 : file->flush(); error == 0)
-            error = failed;
+    const auto flush_file = [&](line_file& file) {
+        if (const int failed = file.flush(); error == 0) error = failed;
+    };
+    flush_file(devices_);
+    for (auto& output : outputs_) {
+        if (output && (output->traits.is_file_always_created || !output->file.pending().empty()))
+            flush_file(output->file);
     }
-    // The end goes last, so that a reader who sees it has seen everything.
-    for (line_file* file : {&devices_, &power_, &energy_, &messages_, &regions_, &events_, &run_}) {
-        if (const int failed = file->flush(); error == 0) error = failed;
-    }
+    flush_file(run_);  // last, so that a reader who sees the end has seen everything
     reduced_ = reduced_ || error != 0;
     if (error != 0) {
         fail(now, formatted("cannot write '{}': {}; records are lost while this lasts",

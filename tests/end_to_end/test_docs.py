@@ -33,7 +33,13 @@ def test_the_architecture_names_each_folder_and_includes_point_down_its_table():
     assert sorted(layers) == sorted(path.name for path in (ROOT / "src").iterdir() if path.is_dir())
     for path in (ROOT / "src").rglob("*.?pp"):
         own = path.relative_to(ROOT / "src").parts[0]
-        used = set(re.findall(r'#include "(\w+)/', path.read_text())) - {own, "gpu_monitor"}
+        if path.name == "records.hpp":  # every layer above the model sees a feature's records
+            own = "model"
+        used = set(re.findall(r'#include "(\w+)/', path.read_text())) - {
+            own,
+            "gpu_monitor",
+            "generated",
+        }
         assert used <= set(layers[layers.index(own) :]), path
         peers = {"job", "collect", "analysis", "report"}
         assert own not in peers or not used & peers, path

@@ -18,7 +18,7 @@ protected:
     void add_row(micros t, std::optional<double> watts) {
         row sample{.t = t, .gpus = {{}}};
         sample.gpus[0].set(metric::power, watts);
-        fold.on_row(sample);
+        fold.add(sample);
     }
     void add_rows(micros from, micros to, std::optional<double> watts) {
         for (micros t = from; t < to; t += 100ms) add_row(t, watts);
@@ -59,7 +59,7 @@ TEST_F(summariser_test, nothing_is_made_up_across_empty_cells) {
 TEST_F(summariser_test, fine_samples_outside_the_run_are_not_counted) {
     fold.ends({.elapsed = 1s});
     for (micros t = -990ms; t < 2s; t += 20ms) {
-        fold.on_power({t, 0, t < -500ms || t > 1500ms ? 700.0 : 100.0});
+        fold.add(power_sample{t, 0, t < -500ms || t > 1500ms ? 700.0 : 100.0});
     }
     EXPECT_NEAR(*energy().joules, 100, 1e-6);
 }
@@ -67,7 +67,7 @@ TEST_F(summariser_test, fine_samples_outside_the_run_are_not_counted) {
 TEST_F(summariser_test, rows_stand_in_only_where_fine_samples_lack) {
     fold.ends({.elapsed = 20s});
     for (micros t = 0s; t <= 20s; t += 20ms) {
-        if (t < 10s) fold.on_power({t, 0, 100});
+        if (t < 10s) fold.add(power_sample{t, 0, 100});
         if (t % 100ms == 0s) add_row(t, 200);
     }
     EXPECT_NEAR(*energy().joules, 3000, 20);
@@ -75,9 +75,9 @@ TEST_F(summariser_test, rows_stand_in_only_where_fine_samples_lack) {
 }
 
 TEST_F(summariser_test, a_counter_that_goes_backwards_is_not_used) {
-    fold.on_energy_counter({0s, 0, 9000});
+    fold.add(energy_reading{0s, 0, 9000});
     add_rows(0s, 2100ms, 100);
-    fold.on_energy_counter({2s, 0, 5});
+    fold.add(energy_reading{2s, 0, 5});
     EXPECT_NEAR(*energy().joules, 200, 1e-6);
     EXPECT_EQ(energy().counter_j, std::nullopt);
 }

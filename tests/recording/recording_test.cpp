@@ -28,9 +28,11 @@ TEST(recording, reads_wherever_its_files_are_cut_short) {
         live_run live(facts_with(1), &place, 1U << 30U, {});
         readings gpu;
         gpu.set(metric::power, 123.456);
-        live.add(batch{.rows = {{0ms, 0, {}, {gpu}}, {100ms, 0, {}, {gpu}}},
-                       .power_w = {{0ms, 0, 123.456}, {20ms, 0, 123.456}},
-                       .events = {{0ms, "note", "text"}}});
+        batch made;
+        made.all<row>() = {{0ms, 0, {}, {gpu}}, {100ms, 0, {}, {gpu}}};
+        made.all<power_sample>() = {{0ms, 0, 123.456}, {20ms, 0, 123.456}};
+        made.add(event{0ms, "note", "text"});
+        live.add(made);
         live.ends({.elapsed = 120ms});
         live.finish();
     }

@@ -50,12 +50,12 @@ public:
 
     batch next_batch() {
         const micros before = std::exchange(now_, now_ + micros{any_in(1, 1'500'000)});
-        batch made{.until = now_};
+        batch made;
+        made.until = now_;
         add_sensors(made, before);
-        made = decode_batch(encode_batch(made));
         add_markers(made, before);
         add_trace(made);
-        return made;
+        return decode_batch(encode_batch(made));
     }
 
 private:
@@ -64,17 +64,18 @@ private:
         for (std::size_t slot = 0; slot < facts_.gpus.size(); ++slot) {
             sample.gpus.push_back(any_readings(scope::gpu));
             const micros late{any_in(0, 2'500'000)};
-            made.power_w.push_back({now_ - late, slot, any_in(1, 700'000) / 1e3});
-            made.energy_j.push_back({now_, slot, to_seconds(now_)});
+            made.add(power_sample{now_ - late, slot, any_in(1, 700'000) / 1e3});
+            made.add(energy_reading{now_, slot, to_seconds(now_)});
             const auto bytes = [] { return static_cast<double>(any_in(0L, 1L << 40)); };
-            made.counters.push_back({now_, slot, now_ - before, any_in(0, 10'000) / 1e4, bytes(),
-                                     bytes(), bytes(), bytes()});
+            made.add(counter_sample{now_, slot, now_ - before, any_in(0, 10'000) / 1e4, bytes(),
+                                    bytes(), bytes(), bytes()});
         }
-        made.rows.push_back(sample);
+        made.add(sample);
+        made.add(gpu_user{now_, 0, 7, 1e9});
         for (int left = any_in(0, 3); left > 0; --left) {
-            made.events.push_back({micros{any_in(0L, now_.count())},
-                                   *rc::gen::element(event_kind::note, event_kind::stranger),
-                                   any_text(), 0, any_in(1, 9)});
+            made.add(event{micros{any_in(0L, now_.count())},
+                           *rc::gen::element(event_kind::note, event_kind::stranger), any_text(), 0,
+                           any_in(1, 9)});
         }
     }
 
@@ -82,14 +83,13 @@ private:
         for (int left = any_in(0, 8); left > 0; --left) {
             t += nanos{any_in(0L, (now_ - t).count() + 1)};
             if (any_in(0, 4) == 0) {
-                made.messages.push_back({floor_micros(t), any_text()});
+                made.add(message{floor_micros(t), any_text()});
             } else if (open_passes_.empty() || any_in(0, 2) == 0) {
                 open_passes_.push_back(++last_pass_);
-                made.regions.push_back({t, region_edge::kind::begin, last_pass_, 7, 8, any_text()});
+                made.add(region_edge{t, edge_kind::begin, last_pass_, 7, 8, any_text()});
             } else {
                 const auto pass = open_passes_.begin() + any_in(0L, std::ssize(open_passes_));
-                made.regions.push_back(
-                    {t, *rc::gen::element(region_edge::kind::end, region_edge::kind::cut), *pass});
+                made.add(region_edge{t, *rc::gen::element(edge_kind::end, edge_kind::cut), *pass});
                 open_passes_.erase(pass);
             }
         }
@@ -97,25 +97,28 @@ private:
 
     void add_trace(batch& made) {
         if (op_count_ == 0 || any_in(0, 3) == 0) {
-            made.operations.push_back(
-                any_in(0, 2) == 0
-                    ? operation{op_count_, operation_type::kernel, any_text(), {}, 32}
-                    : operation{op_count_, operation_type::copy, "host_to_device", "pageable"});
+            made.add(any_in(0, 2) == 0
+                         ? gpu_op_definition{op_count_, gpu_op_type::kernel, any_text(), {}, 32}
+                         : gpu_op_definition{op_count_, gpu_op_type::copy, "host_to_device",
+                                             "pageable"});
             ++op_count_;
         }
         for (int left = any_in(0, 8); left > 0; --left) {
-            activity op{.operation = any_in(0, op_count_),
-                        .gpu = any_in(-1, 3),
-                        .pid = 7,
-                        .stream = any_in(0U, UINT32_MAX),
-                        .amount = any_in(0UL, 1UL << 48U),
-                        .grid = {any_in(1U, 4U), 1, 1},
-                        .block = {256, 1, 1}};
+            gpu_op_event op{.op = any_in(0, op_count_),
+                            .gpu = any_in(-1, 3),
+                            .pid = 7,
+                            .stream = any_in(0U, UINT32_MAX),
+                            .amount = any_in(0UL, 1UL << 48U),
+                            .grid = {any_in(1U, 4U), 1, 1},
+                            .block = {256, 1, 1},
+                            .correlation = any_in(0UL, UINT64_MAX),
+                            .launched = nanos{any_in(-1, 1000)},
+                            .thread = any_in(0, 3)};
             if (any_in(0, 10) > 0) {
                 op.begin = nanos{any_in(0L, nanos{now_}.count())};
                 op.duration = nanos{any_in(0, 50'000'000)};
             }
-            made.activities.push_back(op);
+            made.add(op);
         }
     }
 
@@ -125,6 +128,16 @@ private:
     std::vector<std::uint64_t> open_passes_;
     int op_count_ = 0;
 };
+
+TEST(replay, the_made_up_runs_have_every_type_of_record) {
+    std::array<std::size_t, record_types::size> counts{};
+    rc::check([&] {
+        made_up_run(1).next_batch().for_each(
+            [&]<typename Record>(const Record&) { ++counts[record_types::index_of<Record>]; });
+    });
+    for (std::size_t type = 0; type < counts.size(); ++type)
+        EXPECT_GT(counts[type], 0U) << "for type " << type << " of record_types";
+}
 
 TEST(replay, the_summary_from_the_files_equals_the_live_one) {
     EXPECT_TRUE(rc::check([] {

@@ -1,7 +1,7 @@
 // The mean of each metric over readings of unequal weight.
 #pragma once
 
-#include "model/records.hpp"
+#include "model/row.hpp"
 
 namespace gpumon {
 

@@ -15,6 +15,7 @@ constexpr int deepest = 32;
 json from_document(const document& from, int depth) {
     if (depth > deepest) throw std::runtime_error("the JSON is nested too deeply");
     if (from.is_boolean()) return {from.get<bool>()};
+    if (from.is_number_unsigned()) return to_json(from.get<std::uint64_t>());
     if (from.is_number_integer()) return {from.get<std::int64_t>()};
     if (from.is_number()) return {from.get<double>()};
     if (from.is_string()) return {from.get<std::string>()};
@@ -54,14 +55,9 @@ struct to_document {
 }  // namespace
 
 double json::as_number() const {
+    if (const auto* large = std::get_if<std::uint64_t>(&value)) return static_cast<double>(*large);
     const auto* whole = std::get_if<std::int64_t>(&value);
     return whole != nullptr ? static_cast<double>(*whole) : as<double>();
-}
-
-std::int64_t json::as_integer(std::int64_t least, std::int64_t most) const {
-    const auto whole = as<std::int64_t>();
-    if (whole < least || whole > most) throw std::runtime_error("a number is out of range");
-    return whole;
 }
 
 const json* json::find(std::string_view key) const {

@@ -25,7 +25,10 @@ struct json_member;
 struct json {
     using array = std::vector<json>;
     using object = std::vector<json_member>;
-    std::variant<std::nullptr_t, bool, std::int64_t, double, std::string, array, object> value;
+    // The unsigned alternative is only for numbers that the signed one cannot hold.
+    std::variant<std::nullptr_t, bool, std::int64_t, std::uint64_t, double, std::string, array,
+                 object>
+        value;
 
     template <typename Kind>
     const Kind& as() const {
@@ -33,7 +36,16 @@ struct json {
         throw std::runtime_error("a JSON value is of the wrong type");
     }
     double as_number() const;
-    std::int64_t as_integer(std::int64_t least, std::int64_t most) const;
+    template <typename Integer>
+    Integer as_integer() const {
+        const auto fit = [](auto whole) {
+            if (!std::in_range<Integer>(whole))
+                throw std::runtime_error("a number is out of range");
+            return static_cast<Integer>(whole);
+        };
+        const auto* large = std::get_if<std::uint64_t>(&value);
+        return large != nullptr ? fit(*large) : fit(as<std::int64_t>());
+    }
     const json* find(std::string_view key) const;
 };
 
@@ -71,6 +83,7 @@ json to_json(const T& from) {
                   std::is_same_v<T, std::string>) {
         return {from};
     } else if constexpr (std::is_integral_v<T>) {
+        if (!std::in_range<std::int64_t>(from)) return {static_cast<std::uint64_t>(from)};
         return {static_cast<std::int64_t>(from)};
     } else if constexpr (std::is_same_v<T, micros>) {
         return {to_seconds(from)};
@@ -100,8 +113,7 @@ void from_json(const json& from, T& to) {
     } else if constexpr (std::is_same_v<T, double>) {
         to = from.as_number();
     } else if constexpr (std::is_integral_v<T>) {
-        constexpr std::int64_t most = sizeof(T) < 8 ? INT32_MAX : INT64_MAX;
-        to = static_cast<T>(from.as_integer(std::is_signed_v<T> ? -most : 0, most));
+        to = from.as_integer<T>();
     } else if constexpr (std::is_same_v<T, micros>) {
         if (std::abs(from.as_number()) > 1e12) throw std::runtime_error("a time is out of range");
         to = from_seconds(from.as_number());

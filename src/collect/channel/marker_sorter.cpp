@@ -28,9 +28,9 @@ void marker_sorter::notice_deaths() {
 
 void marker_sorter::lose(std::uint64_t count, batch& out) {
     if (count != 0 && lost_ == 0) {
-        out.events.push_back({floor_micros(sorted_until_), event_kind::overflow,
-                              "the job sends messages and region edges faster than they can be "
-                              "taken, so some are lost; mark fewer, longer regions"});
+        out.add(event{floor_micros(sorted_until_), event_kind::overflow,
+                      "the job sends messages and region edges faster than they can be "
+                      "taken, so some are lost; mark fewer, longer regions"});
     }
     lost_ += count;
 }
@@ -43,19 +43,18 @@ void marker_sorter::begin(note& said, nanos t, batch& out) {
     } else {
         open_.emplace(said.token, open_pass{number, said.pid, said.pid_is_ours});
     }
-    out.regions.push_back(
-        {t, region_edge::kind::begin, number, said.pid, said.thread, std::move(said.text)});
+    out.add(region_edge{t, edge_kind::begin, number, said.pid, said.thread, std::move(said.text)});
 }
 
 void marker_sorter::end(const note& said, nanos t, batch& out) {
     if (said.token == 0) {
         auto [first, last] = open_by_name_.equal_range(said.text);
         if (first != last) {
-            out.regions.push_back({t, region_edge::kind::end, (--last)->second});
+            out.add(region_edge{t, edge_kind::end, (--last)->second});
             open_by_name_.erase(last);
         } else if (!std::exchange(told_stray_end_, true)) {
-            out.events.push_back({floor_micros(t), event_kind::stray_end,
-                                  formatted("mark --end '{}' has no --begin", said.text)});
+            out.add(event{floor_micros(t), event_kind::stray_end,
+                          formatted("mark --end '{}' has no --begin", said.text)});
         }
         return;
     }
@@ -64,7 +63,7 @@ void marker_sorter::end(const note& said, nanos t, batch& out) {
     const auto found =
         std::find_if(first, last, [&](const auto& entry) { return entry.second.pid == said.pid; });
     if (found == last) return;
-    out.regions.push_back({t, region_edge::kind::end, found->second.number});
+    out.add(region_edge{t, edge_kind::end, found->second.number});
     open_.erase(found);
 }
 
@@ -83,7 +82,7 @@ void marker_sorter::sort_into(batch& out, marker_batch found, nanos end) {
     }
     std::stable_sort(order.begin(), order.end());  // merges the lanes' sorted runs quickly
 
-    out.regions.reserve(notes.size());
+    out.all<region_edge>().reserve(notes.size());
     for (const auto& [at, is_end, index] : order) {
         note& said = notes[index];
         const nanos t = std::max(at - origin_, sorted_until_);
@@ -91,7 +90,7 @@ void marker_sorter::sort_into(batch& out, marker_batch found, nanos end) {
             too_new_.push_back(std::move(said));
         } else if (said.is == note::kind::message) {
             const nanos shown = std::max(std::min(t, end), sorted_until_);
-            out.messages.push_back({floor_micros(shown), std::move(said.text)});
+            out.add(message{floor_micros(shown), std::move(said.text)});
         } else if (t <= end) {
             is_end ? this->end(said, t, out) : begin(said, t, out);
         }
@@ -104,7 +103,7 @@ template <typename Predicate>
 void marker_sorter::cut_short(batch& out, Predicate applies) {
     std::erase_if(open_, [&](const auto& entry) {
         if (!applies(entry.second)) return false;
-        out.regions.push_back({sorted_until_, region_edge::kind::cut, entry.second.number});
+        out.add(region_edge{sorted_until_, edge_kind::cut, entry.second.number});
         return true;
     });
 }
@@ -124,7 +123,7 @@ batch marker_sorter::take_last(marker_batch found, micros end) {
     sort_into(out, std::move(found), end);
     cut_short(out, [](const open_pass&) { return true; });
     for (const auto& [name, number] : std::exchange(open_by_name_, {})) {
-        out.regions.push_back({sorted_until_, region_edge::kind::cut, number});
+        out.add(region_edge{sorted_until_, edge_kind::cut, number});
     }
     return out;
 }

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "collect/channel/raw_marker.hpp"
-#include "model/records.hpp"
+#include "pipeline/batch.hpp"
 
 namespace gpumon {
 

@@ -25,7 +25,8 @@ public:
         if ((job_->root() == 0 && !is_watched_) || (out.failed = list_(processes))) return;
         if (!is_watched_) return sort_out(processes, out);
         for (const auto& process : processes)
-            out.users.push_back({{}, 0, process.pid, process.used_bytes.value_or(NAN)});
+            out.records.add(
+                gpu_user{out.asked.monotonic, 0, process.pid, process.used_bytes.value_or(NAN)});
     }
 
 private:

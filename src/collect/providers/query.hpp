@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/os/clock.hpp"
-#include "model/records.hpp"
+#include "pipeline/batch.hpp"
 
 namespace gpumon {
 
@@ -32,8 +32,8 @@ struct answer {
     std::vector<std::pair<metric, failure>> missing;
     std::vector<std::pair<micros, double>> power_w;  // on the monotonic clock
     std::optional<double> energy_j;
-    std::vector<counter_sample> counters;  // likewise on the monotonic clock
-    std::vector<gpu_user> users;
+    // Any other records of the GPU, on the monotonic clock. The sampler fills in their slot.
+    batch records;
     std::vector<event> events;      // the sampler fills in their time
     std::optional<failure> failed;  // the query as a whole
 
@@ -45,8 +45,7 @@ struct answer {
         missing.clear();
         power_w.clear();
         energy_j.reset();
-        counters.clear();
-        users.clear();
+        records.clear();
         events.clear();
         failed.reset();
     }

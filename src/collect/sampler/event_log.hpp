@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "model/records.hpp"
+#include "pipeline/record_types.hpp"
 
 namespace gpumon {
 

@@ -12,9 +12,7 @@ using namespace std::chrono_literals;
 // About half a minute of rows at the shortest interval. More means that nobody is taking them;
 // dropping the rest shows as a gap.
 constexpr std::size_t max_waiting_records = 32768;
-constexpr std::size_t max_waiting_counters = 1'000'000;
-// A counter that has run for a century at the most power.
-constexpr double max_energy_j = 2e13;
+constexpr std::size_t max_waiting_of_other_types = 1'000'000;
 
 }  // namespace
 
@@ -47,16 +45,7 @@ void latest_readings::post(const task& source, const answer& found) {
         happened.t = t;
         events_.add(std::move(happened));
     }
-    for (counter_sample sample : found.counters) {
-        sample.t -= origin_;
-        sample.slot = source.slot.value_or(0);
-        if (sample.t >= sample.duration && gathered_.counters.size() < max_waiting_counters)
-            gathered_.counters.push_back(sample);
-    }
-    for (const gpu_user& user : found.users) {
-        if (gathered_.users.size() < max_waiting_records)
-            gathered_.users.push_back({t, source.slot.value_or(0), user.pid, user.bytes});
-    }
+    post_records(source, found.records);
     if (found.failed) {
         cells& mine = cells_of(source);
         source.query.metrics.for_each([&](metric id) { mine[static_cast<std::size_t>(id)] = {}; });
@@ -67,6 +56,16 @@ void latest_readings::post(const task& source, const answer& found) {
     if (events_.any_fault()) events_.works({&source, {}}, t, source.subject());
     post_values(source, found, t);
     post_energy(source, found, t);
+}
+
+void latest_readings::post_records(const task& source, const batch& found) {
+    found.for_each([&](auto record) {
+        if constexpr (requires { record.slot; }) record.slot = source.slot.value_or(0);
+        if constexpr (requires { record.t; }) record.t -= origin_;
+        auto& waiting = gathered_.all<decltype(record)>();
+        if (time_of(record) >= nanos{} && waiting.size() < max_waiting_of_other_types)
+            waiting.push_back(std::move(record));
+    });
 }
 
 void latest_readings::post_values(const task& source, const answer& found, micros t) {
@@ -93,17 +92,17 @@ void latest_readings::post_values(const task& source, const answer& found, micro
 }
 
 void latest_readings::post_energy(const task& source, const answer& found, micros t) {
-    if (!source.slot || gathered_.power_w.size() > max_waiting_records) return;
+    if (!source.slot || gathered_.all<power_sample>().size() > max_waiting_records) return;
     for (const auto& [at, watts] : found.power_w) {
         if (const auto sound = about(metric::power).checked(watts)) {
-            gathered_.power_w.push_back({at - origin_, *source.slot, *sound});
+            gathered_.add(power_sample{at - origin_, *source.slot, *sound});
         } else {
             reject(source.subject(), source, watts, t);
         }
     }
     if (!found.energy_j) return;
-    if (*found.energy_j <= max_energy_j) {
-        gathered_.energy_j.push_back({t, *source.slot, *found.energy_j});
+    if (const energy_reading reading{t, *source.slot, *found.energy_j}; reading.is_possible()) {
+        gathered_.add(reading);
     } else {
         reject(source.subject(), source, *found.energy_j, t);
     }
@@ -151,9 +150,9 @@ readings latest_readings::standing(const cells& from, micros t) {
 }
 
 void latest_readings::take_row(const instant& now) {
-    if (gathered_.rows.size() >= max_waiting_records) return;
+    if (gathered_.all<row>().size() >= max_waiting_records) return;
     notice_jumps(now);
-    row& taken = gathered_.rows.emplace_back();
+    row& taken = gathered_.all<row>().emplace_back();
     taken.t = now.monotonic - origin_;
     taken.date = std::chrono::floor<std::chrono::seconds>(now.wall).count();
     taken.host = standing(host_, taken.t);
@@ -173,7 +172,7 @@ void latest_readings::close(micros t) {
 
 batch latest_readings::drain(micros until) {
     gathered_.until = until;
-    gathered_.events = events_.take();
+    gathered_.all<event>() = events_.take();
     return std::exchange(gathered_, {});
 }
 

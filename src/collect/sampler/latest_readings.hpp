@@ -35,6 +35,7 @@ private:
     using cells = std::array<cell, metric_count>;
 
     cells& cells_of(const task& source);
+    void post_records(const task& source, const batch& found);
     void post_values(const task& source, const answer& found, micros t);
     void post_energy(const task& source, const answer& found, micros t);
     void reject(const std::string& subject, const task& source, double value, micros t);

@@ -67,7 +67,7 @@ std::vector<checked_reading> record_and_check(const device& gpu, micros duration
     }
     recording_reader reader(open_table(recorder.table()));
     load_check check(loads, reader.facts());
-    const summary run = summarise_quietly(reader, check);
+    const summary run = summarise_quietly(reader, record_sink::of(check));
     for (const event& happened : run.events) {
         if (prominence_of(happened) != prominence::routine && remarks.size() < 5)
             remarks.push_back(happened.text);

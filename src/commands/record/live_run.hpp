@@ -9,7 +9,7 @@
 
 namespace gpumon {
 
-class live_run : private record_sink {
+class live_run {
 public:
     using event_listener = std::function<void(const event&)>;
 
@@ -17,27 +17,39 @@ public:
     live_run(const run_facts& run, destination* place, std::uint64_t max_bytes,
              event_listener listener);
 
-    // `sink` gets the rows and power samples too, in time order.
-    void also_feed(record_sink& sink) { other_sink_ = &sink; }
+    live_run(const live_run&) = delete;
+    live_run& operator=(const live_run&) = delete;
 
-    // Rows that come after this call, and lie past the end, are dropped.
+    // The consumer gets the records too, in time order.
+    void also_feed(auto& consumer) { in_time_order_.connect(consumer); }
+
+    // From this call on, rows and other samples that lie past the end are dropped.
     void ends(const run_end& end);
     void add(batch gathered);
     void add(const event& happened);
     summary finish();
 
 private:
-    void on_power(const timed_value& watts) override;
-    void on_row(const row& sample) override;
-    void on_energy_counter(const timed_value& joules) override;
+    // Writes the records whose files must be in time order, as the reorder buffer releases them.
+    struct delayed_writer {
+        recording_writer* writer;
+
+        template <typename Record>
+        requires(Record::traits.arrives == arrival::delayed) void add(const Record& record) const {
+            writer->add(record);
+        }
+    };
+
+    void take(batch gathered);
     void flush();
     void write_totals();
 
     std::optional<recording_writer> writer_;
-    timeline timeline_;
+    delayed_writer delayed_writer_{};
+    reorder_buffer reorder_;
     summariser summariser_;
     event_listener listener_;
-    record_sink* other_sink_ = nullptr;
+    record_sink in_time_order_;
     std::optional<run_end> end_;
     bool has_rows_ = false;
     micros now_{};

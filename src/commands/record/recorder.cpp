@@ -179,13 +179,16 @@ private:
         if (early_batches_) widen_for_late_gpus();
         if (early_batches_) {
             early_batches_->push_back(gathered);
-            early_marks_ +=
-                gathered.messages.size() + gathered.regions.size() + gathered.activities.size();
+            early_marks_ += gathered.size();
         }
-        const auto has_no_column = [&](const auto& v) { return v.slot >= facts_.gpus.size(); };
-        std::erase_if(gathered.power_w, has_no_column);
-        std::erase_if(gathered.energy_j, has_no_column);
-        std::erase_if(gathered.counters, has_no_column);
+        gathered.erase_if([&](const auto& record) {
+            if constexpr (requires { record.slot; }) {
+                return record.slot >=
+                       facts_.gpus.size();  // that GPU was found too late for a column
+            } else {
+                return false;
+            }
+        });
         hangs_.add(gathered, facts_.gpus);
         run_->add(std::move(gathered));
     }

@@ -130,7 +130,7 @@ job_summary merge_recordings(const std::vector<std::string>& paths,
                                      .rank = file.launch.rank,
                                      .start = file.start.value_or(origin) - origin},
                                     reader.facts());
-        const summary run = summarise_quietly(reader, part);
+        const summary run = summarise_quietly(reader, record_sink::of(part));
         if (run.energy_partial && !is_last_chance) return put_off.push_back(file);
         all.add(std::move(part), run);
         expected_ranks = std::max(expected_ranks, file.launch.ranks);

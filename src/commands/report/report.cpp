@@ -14,7 +14,6 @@
 #include "features/ranks/job_text.hpp"
 #include "features/summariser.hpp"
 #include "import/open_table.hpp"
-#include "model/sink_list.hpp"
 #include "pipeline/threaded_sink.hpp"
 #include "recording/destination.hpp"
 #include "recording/layout.hpp"
@@ -48,21 +47,21 @@ summary with_totals(summary read, const recording_reader& reader) {
     return totals;
 }
 
-summary summarise(recording_reader& reader, sink_list others,
-                  void (*play)(recording_reader&, sink_list&)) {
+summary summarise(recording_reader& reader, record_sink others,
+                  void (*play)(recording_reader&, record_sink&)) {
     summariser fold(reader.facts());
     if (reader.end()) fold.ends(*reader.end());
-    others.add(fold);
+    others.connect(fold);
     play(reader, others);
     summary result = fold.result();
     result.complete = reader.is_complete();
     return with_totals(std::move(result), reader);
 }
 
-void play_on_two_threads(recording_reader& reader, sink_list& sinks) {
+void play_on_two_threads(recording_reader& reader, record_sink& sinks) {
     threaded_sink aside(sinks);
     progress_line progress;
-    reader.replay(aside, [&](std::uint64_t rows) {
+    reader.replay(record_sink::of(aside), [&](std::uint64_t rows) {
         if (!progress.is_due()) return;
         const double share = reader.table().progress();
         progress.show(share > 0 ? formatted("reading: {:.0f}%", share * 100)
@@ -75,8 +74,8 @@ void play_on_two_threads(recording_reader& reader, sink_list& sinks) {
 void check_target(const std::string& path, const std::string& table) {
     const std::string folder = folder_of(table) + '/';
     if (is_same_file(path, table) || path.ends_with(".csv") ||
-        std::any_of(folder_file::all.begin(), folder_file::all.end(),
-                    [&](const char* name) { return is_same_file(path, folder + name); })) {
+        std::ranges::any_of(folder_file::all(),
+                            [&](const char* name) { return is_same_file(path, folder + name); })) {
         throw user_error(
             "writing '{}' would replace a recording; name the output first, as in report --html "
             "report.html gpu.csv",
@@ -108,19 +107,16 @@ summary summarise_recording(const std::string& path) {
     return summarise(reader, {}, play_on_two_threads);
 }
 
-summary summarise_quietly(recording_reader& reader, record_sink& also) {
-    sink_list others;
-    others.add(also);
-    return summarise(reader, others, [](recording_reader& from, sink_list& to) {
-        from.replay(to, [](std::uint64_t) {});
-    });
+summary summarise_quietly(recording_reader& reader, record_sink also) {
+    return summarise(reader, std::move(also),
+                     [](recording_reader& from, record_sink& to) { from.replay(to); });
 }
 
 std::string report(const report_options& options) {
     if (options.paths.size() > 1 || is_folder_of_recordings(options.paths.at(0)))
         return report_on_ranks(options);
     recording_reader reader(open_table(options.paths[0], options.interval));
-    sink_list pictures;
+    record_sink pictures;
     bool takes_stdout = false;
     const auto open = [&](std::optional<output_file>& file, const std::string& path) {
         check_target(path, reader.table().path());
@@ -131,14 +127,14 @@ std::string report(const report_options& options) {
     std::optional<chart_data> shape;
     if (options.html) {
         open(page_file, *options.html);
-        pictures.add(shape.emplace(reader.facts()));
+        pictures.connect(shape.emplace(reader.facts()));
     }
     std::optional<output_file> trace_file;
     std::optional<perfetto_writer> trace;
     if (options.perfetto) {
         open(trace_file, *options.perfetto);
-        pictures.add(trace.emplace(reader.facts(),
-                                   [&](std::string_view bytes) { trace_file->write(bytes); }));
+        pictures.connect(trace.emplace(reader.facts(),
+                                       [&](std::string_view bytes) { trace_file->write(bytes); }));
     }
 
     const summary result = summarise(reader, pictures, play_on_two_threads);

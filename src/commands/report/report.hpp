@@ -17,7 +17,7 @@ struct report_options {
 
 summary summarise_recording(const std::string& path);
 // On this thread and with no progress line, for one of many. `also` gets the records too.
-summary summarise_quietly(recording_reader& reader, record_sink& also);
+summary summarise_quietly(recording_reader& reader, record_sink also);
 // Writes the pictures, and returns the text to print.
 std::string report(const report_options& options);
 

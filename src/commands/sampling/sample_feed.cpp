@@ -74,7 +74,7 @@ void sample_feed::take_replacements_inventory(const inventory& again, std::vecto
     for (const event& happened : again.events) {
         if (prominence_of(happened) != prominence::warning) continue;
         batches.push_back(report(happened.kind.c_str(), happened.text));
-        batches.back().events[0].gpu = happened.gpu;
+        batches.back().all<event>()[0].gpu = happened.gpu;
     }
 }
 
@@ -96,7 +96,9 @@ std::vector<batch> sample_feed::receive() {
 }
 
 batch sample_feed::report(const char* kind, std::string text) const {
-    return {.events = {{monotonic_now() - start_->monotonic, kind, std::move(text)}}};
+    batch told;
+    told.add(event{monotonic_now() - start_->monotonic, kind, std::move(text)});
+    return told;
 }
 
 batch sample_feed::crash_report(const char* consequence) {

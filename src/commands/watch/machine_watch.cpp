@@ -27,7 +27,7 @@ std::vector<event> machine_watch::wait(std::array<int, 2> others, prominence lea
     std::vector<event> news;
     for (const batch& gathered : feed_.receive()) {
         past_.add(gathered);
-        news.insert(news.end(), gathered.events.begin(), gathered.events.end());
+        news.insert(news.end(), gathered.all<event>().begin(), gathered.all<event>().end());
     }
     if (!feed_.is_discovering() && !found_at_) {
         if (gpus().empty())

@@ -58,7 +58,7 @@ chart_data::bucket& chart_data::bucket_for(micros t, bool follows_gap) {
     return buckets_.back();
 }
 
-void chart_data::on_row(const row& sample) {
+void chart_data::add(const row& sample) {
     const micros before = buckets_.empty() ? sample.t : buckets_.back().last;
     const bool follows_gap = detector_.advance(sample.t) == micros{} && sample.t > before;
     if (follows_gap) gaps_.add(before, sample.t);
@@ -82,8 +82,8 @@ void chart_data::add_row(const row& sample, bool follows_gap) {
     }
 }
 
-void chart_data::on_region(const region_edge& edge) {
-    if (edge.is == region_edge::kind::begin) {
+void chart_data::add(const region_edge& edge) {
+    if (edge.kind == edge_kind::begin) {
         if (regions_.size() >= max_names && !regions_.contains(edge.name)) return;
         region_lane& lane = regions_[edge.name];
         if (open_.emplace(edge.pass, &lane).second && lane.depth++ == 0) lane.began = edge.t;
@@ -94,15 +94,15 @@ void chart_data::on_region(const region_edge& edge) {
     }
 }
 
-void chart_data::on_activity(const activity& done) {
-    const auto type = types_.find(done.operation);
-    if (type == types_.end() || done.begin == activity::untimed || done.duration == nanos{}) return;
+void chart_data::add(const gpu_op_event& done) {
+    const auto type = types_.find(done.op);
+    if (type == types_.end() || !done.is_timed() || done.duration == nanos{}) return;
     const std::pair key{done.gpu,
-                        type->second == operation_type::fill ? operation_type::copy : type->second};
+                        type->second == gpu_op_type::fill ? gpu_op_type::copy : type->second};
     if (work_.size() < max_strips || work_.contains(key)) work_[key].add(done.begin, done.duration);
 }
 
-void chart_data::on_counters(const counter_sample& sample) {
+void chart_data::add(const counter_sample& sample) {
     if (counters_.empty()) {
         run_facts one;
 

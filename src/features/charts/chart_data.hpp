@@ -24,7 +24,7 @@ private:
 };
 
 // Thinning keeps each metric's least and greatest value.
-class chart_data final : public record_sink {
+class chart_data {
 public:
     struct column_digest {
         weighted_means means;
@@ -41,11 +41,11 @@ public:
     // one in `share` of the page's points.
     explicit chart_data(const run_facts& run, std::size_t share = 1);
 
-    void on_row(const row& sample) override;
-    void on_region(const region_edge& edge) override;
-    void on_operation(const operation& defined) override { types_[defined.id] = defined.type; }
-    void on_activity(const activity& done) override;
-    void on_counters(const counter_sample& sample) override;
+    void add(const row& sample);
+    void add(const region_edge& edge);
+    void add(const gpu_op_definition& defined) { types_[defined.id] = defined.type; }
+    void add(const gpu_op_event& done);
+    void add(const counter_sample& sample);
     // Closes the regions that are open.
     void finish(micros end);
 

@@ -99,9 +99,9 @@ private:
                 outline += formatted("H{}V{}", scale_.x(strip.width() * static_cast<long>(i)),
                                      time_scale::height - time_scale::height * level / steps);
             }
-            const std::string what = key.second == operation_type::kernel ? "kernels"
-                                     : key.second == operation_type::copy ? "copies"
-                                                                          : "paging";
+            const std::string what = key.second == gpu_op_type::kernel ? "kernels"
+                                     : key.second == gpu_op_type::copy ? "copies"
+                                                                       : "paging";
             lanes_ += html_lane(
                 run_.gpus.size() > 1 && key.first >= 0 ? formatted("GPU {} {}", key.first, what)
                                                        : what,

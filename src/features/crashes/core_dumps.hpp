@@ -3,7 +3,7 @@
 
 #include "collect/channel/injection.hpp"
 #include "model/device.hpp"
-#include "model/records.hpp"
+#include "pipeline/record_types.hpp"
 #include "recording/destination.hpp"
 
 namespace gpumon {

@@ -3,7 +3,7 @@
 
 #include "model/device.hpp"
 #include "model/health.hpp"
-#include "model/records.hpp"
+#include "pipeline/record_types.hpp"
 
 namespace gpumon {
 

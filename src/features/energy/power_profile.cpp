@@ -4,11 +4,11 @@
 
 namespace gpumon {
 
-void power_profile::on_power(const timed_value& watts) {
-    if (watts.slot == 0) curve_.add_fine(watts.t, watts.value);
+void power_profile::add(const power_sample& watts) {
+    if (watts.slot == 0) curve_.add_fine(watts.t, watts.watts);
 }
 
-void power_profile::on_row(const row& taken) {
+void power_profile::add(const row& taken) {
     curve_.add_row(taken.t, taken.gpu(0, metric::power), gap_detector(interval_).reach());
     samples_.push_back({samples_.empty() ? micros{} : taken.t, taken.gpu(0, metric::temp),
                         taken.gpu(0, metric::memory_usage), std::nullopt});

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "features/energy/power_curve.hpp"
-#include "model/records.hpp"
+#include "pipeline/record_types.hpp"
 
 namespace gpumon {
 
 // Unlike the summary, it grows with the run: it is for callers that ask for every sample.
-class power_profile final : public record_sink {
+class power_profile {
 public:
     struct sample {
         micros t;
@@ -18,8 +18,8 @@ public:
 
     explicit power_profile(micros interval) : interval_(interval) {}
 
-    void on_power(const timed_value& watts) override;
-    void on_row(const row& taken) override;
+    void add(const power_sample& watts);
+    void add(const row& taken);
 
     // From time 0 to `end`. Each power is the mean from half way to the sample before to half way
     // to the next, which makes the trapezoid rule exact.

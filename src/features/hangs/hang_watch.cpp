@@ -19,13 +19,13 @@ void hang_watch::add(const batch& gathered, const std::vector<device>& gpus) {
     if (!stall_after_ && !timeout_) return;
     // What the job does as it dies says nothing of why it was late.
     const auto counts = [&](nanos t) { return !timeout_ || t < *timeout_; };
-    for (const row& sample : gathered.rows) {
+    for (const row& sample : gathered.all<row>()) {
         if (counts(sample.t)) watch_.add(sample, gpus);
     }
-    for (const message& said : gathered.messages) {
+    for (const message& said : gathered.all<message>()) {
         if (counts(said.t)) watch_.note_progress(said.t);
     }
-    for (const region_edge& edge : gathered.regions) {
+    for (const region_edge& edge : gathered.all<region_edge>()) {
         if (counts(edge.t)) watch_.note_progress(floor_micros(edge.t));
     }
 }

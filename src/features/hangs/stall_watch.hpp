@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/device.hpp"
-#include "model/records.hpp"
+#include "pipeline/record_types.hpp"
 
 namespace gpumon {
 

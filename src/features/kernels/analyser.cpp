@@ -4,16 +4,16 @@
 
 namespace gpumon {
 
-void trace_meter::add(const operation& defined) {
+void trace_meter::add(const gpu_op_definition& defined) {
     std::size_t place = tallies_.size();
-    if (defined.type == operation_type::kernel)
+    if (defined.type == gpu_op_type::kernel)
         place = kernels_.try_emplace(defined.name, place).first->second;
     if (place == tallies_.size()) tallies_.push_back({defined});
     places_[defined.id] = place;
 }
 
-void trace_meter::add(const activity& done) {
-    const auto place = places_.find(done.operation);
+void trace_meter::add(const gpu_op_event& done) {
+    const auto place = places_.find(done.op);
     if (place == places_.end()) {
         ++unknown_;
         return;
@@ -24,10 +24,10 @@ void trace_meter::add(const activity& done) {
         (each.count > 0 && (done.grid != each.longest.grid || done.block != each.longest.block));
     if (each.count++ == 0 || done.duration > each.longest.duration) each.longest = done;
     each.amount += static_cast<double>(done.amount);
-    if (done.begin == activity::untimed) return;
+    if (!done.is_timed()) return;
     each.seconds.add(to_seconds(done.duration));
     each.timed_amount += static_cast<double>(done.amount);
-    if (each.what.type != operation_type::paging) gaps_[done.gpu].add(done.begin, done.duration);
+    if (each.what.type != gpu_op_type::paging) gaps_[done.gpu].add(done.begin, done.duration);
 }
 
 kernel_summary trace_meter::kernel_of(const tally& each) {
@@ -65,9 +65,9 @@ std::optional<trace_summary> trace_meter::result(std::int64_t lost) const {
     trace_summary all{.lost = lost + unknown_};
     for (const tally& each : tallies_) {
         if (each.count == 0) continue;
-        if (each.what.type == operation_type::kernel) {
+        if (each.what.type == gpu_op_type::kernel) {
             all.kernels.push_back(kernel_of(each));
-        } else if (each.what.type == operation_type::paging) {
+        } else if (each.what.type == gpu_op_type::paging) {
             add_paging(each,
                        all.managed_memory ? *all.managed_memory : all.managed_memory.emplace());
         } else {
@@ -84,7 +84,7 @@ std::optional<trace_summary> trace_meter::result(std::int64_t lost) const {
     std::stable_sort(all.copies.begin(), all.copies.end(), longer);
     for (const auto& [gpu, finder] : gaps_) {
         all.gaps.push_back(gap_finder(finder).finish());
-        if (gpu != activity::no_gpu) all.gaps.back().gpu = gpu;
+        if (gpu != gpu_op_event::no_gpu) all.gaps.back().gpu = gpu;
     }
     return all;
 }

@@ -10,20 +10,20 @@ namespace gpumon {
 
 class trace_meter {
 public:
-    void add(const operation& defined);
+    void add(const gpu_op_definition& defined);
     // One whose operation is unknown is counted as lost.
-    void add(const activity& done);
+    void add(const gpu_op_event& done);
     // Nothing if there was no trace.
     std::optional<trace_summary> result(std::int64_t lost) const;
 
 private:
     struct tally {
-        operation what;
+        gpu_op_definition what;
         running_variance seconds = {};
         std::int64_t count = 0;
         double amount = 0;
         double timed_amount = 0;
-        activity longest = {};
+        gpu_op_event longest = {};
         bool shape_varies = false;
     };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text/json.hpp"
-#include "model/depth.hpp"
+#include "pipeline/record_types.hpp"
 
 namespace gpumon {
 

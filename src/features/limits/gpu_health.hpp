@@ -1,7 +1,7 @@
 // What is tallied of a GPU whatever it is doing: throttling, memory, and the sparklines' values.
 #pragma once
 
-#include "model/records.hpp"
+#include "model/row.hpp"
 #include "model/throttle.hpp"
 
 namespace gpumon {

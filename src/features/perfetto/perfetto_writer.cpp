@@ -72,18 +72,18 @@ void perfetto_writer::count(counter& track, micros t, std::optional<double> valu
     pending_ += "}}";
 }
 
-void perfetto_writer::on_power(const timed_value& watts) {
-    count(fine_power_.at(watts.slot), watts.t, watts.value);
+void perfetto_writer::add(const power_sample& watts) {
+    count(fine_power_.at(watts.slot), watts.t, watts.watts);
 }
 
-void perfetto_writer::on_row(const row& sample) {
+void perfetto_writer::add(const row& sample) {
     for (std::size_t slot = 0; slot < fine_power_.size(); ++slot) {
         for (counter& track : counters_[slot]) count(track, sample.t, sample.gpu(slot, track.id));
     }
     for (counter& track : counters_.back()) count(track, sample.t, sample.host[track.id]);
 }
 
-void perfetto_writer::on_counters(const counter_sample& sample) {
+void perfetto_writer::add(const counter_sample& sample) {
     const auto rate = [&](double bytes) { return std::round(bytes / to_seconds(sample.duration)); };
     const std::array values = {sample.sm_active,
                                rate(sample.dram_read_bytes + sample.dram_write_bytes),
@@ -93,7 +93,7 @@ void perfetto_writer::on_counters(const counter_sample& sample) {
               values.at(i));
 }
 
-void perfetto_writer::on_operation(const operation& defined) {
+void perfetto_writer::add(const gpu_op_definition& defined) {
     auto& [members, details] = operations_[defined.id];
     members = formatted(R"("cat":{},"name":{})", quoted(defined.type),
                         quoted(brief_name(defined.name, 120)));
@@ -103,9 +103,9 @@ void perfetto_writer::on_operation(const operation& defined) {
 }
 
 // Each stream of each process poses as a thread of its GPU.
-void perfetto_writer::on_activity(const activity& done) {
-    const auto what = operations_.find(done.operation);
-    if (what == operations_.end() || done.begin == activity::untimed) return;
+void perfetto_writer::add(const gpu_op_event& done) {
+    const auto what = operations_.find(done.op);
+    if (what == operations_.end() || !done.is_timed()) return;
     const std::size_t pid = pids_.contains(done.gpu) ? pids_[done.gpu] : job_pid;
     const auto [stream, is_new] =
         streams_.try_emplace({pid, done.pid, done.stream}, first_stream_tid + streams_.size());
@@ -135,9 +135,7 @@ void perfetto_writer::instant(std::size_t pid, micros t, const char* category,
     pending_ += '}';
 }
 
-void perfetto_writer::on_message(const message& said) {
-    instant(job_pid, said.t, "message", said.text);
-}
+void perfetto_writer::add(const message& said) { instant(job_pid, said.t, "message", said.text); }
 
 // Passes overlap without nesting, which only asynchronous events may.
 void perfetto_writer::span_edge(char edge, const char* category, std::uint64_t id, nanos t,
@@ -149,23 +147,23 @@ void perfetto_writer::span_edge(char edge, const char* category, std::uint64_t i
     pending_ += '}';
 }
 
-void perfetto_writer::on_region(const region_edge& edge) {
+void perfetto_writer::add(const region_edge& edge) {
     last_edge_ = edge.t;
-    if (edge.is == region_edge::kind::begin) {
+    if (edge.kind == edge_kind::begin) {
         if (!open_.emplace(edge.pass, edge.name).second) return;
         span_edge('b', "region", edge.pass, edge.t, edge.name,
                   {{"pid", to_json(edge.pid)}, {"thread", to_json(edge.thread)}});
     } else if (const auto pass = open_.extract(edge.pass)) {
-        span_edge('e', "region", edge.pass, edge.t, pass.mapped(),
-                  edge.is == region_edge::kind::cut ? json::object{{"unfinished", {true}}}
-                                                    : json::object{});
+        span_edge(
+            'e', "region", edge.pass, edge.t, pass.mapped(),
+            edge.kind == edge_kind::cut ? json::object{{"unfinished", {true}}} : json::object{});
     }
 }
 
 void perfetto_writer::finish(const summary& run) {
     while (!open_.empty())
-        on_region({std::max<nanos>(run.elapsed, last_edge_), region_edge::kind::cut,
-                   open_.begin()->first});
+        add(region_edge{std::max<nanos>(run.elapsed, last_edge_), edge_kind::cut,
+                        open_.begin()->first});
     std::uint64_t id = std::uint64_t{1} << 62U;  // clear of the passes' numbers
     for (const phase& each : run.phases) {
         span_edge('b', "phase", ++id, each.t, "phase: " + each.limit,

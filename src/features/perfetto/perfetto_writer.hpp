@@ -10,19 +10,19 @@
 namespace gpumon {
 
 // It writes as the records come, so a trace can be far larger than memory.
-class perfetto_writer final : public record_sink {
+class perfetto_writer {
 public:
     using output = std::function<void(std::string_view)>;
 
     perfetto_writer(const run_facts& run, output write);
 
-    void on_power(const timed_value& watts) override;
-    void on_row(const row& sample) override;
-    void on_message(const message& said) override;
-    void on_region(const region_edge& edge) override;
-    void on_operation(const operation& defined) override;
-    void on_activity(const activity& done) override;
-    void on_counters(const counter_sample& sample) override;
+    void add(const power_sample& watts);
+    void add(const row& sample);
+    void add(const message& said);
+    void add(const region_edge& edge);
+    void add(const gpu_op_definition& defined);
+    void add(const gpu_op_event& done);
+    void add(const counter_sample& sample);
     // Adds the phases and the events, and ends the file.
     void finish(const summary& run);
 

@@ -79,7 +79,7 @@ std::string job_charts(const job_summary& job) {
             made.gpus[1].set(metric::util, *std::min_element(loads.begin(), loads.end()));
             made.gpus[2].set(metric::util, *std::max_element(loads.begin(), loads.end()));
         }
-        if (!loads.empty() || !watts.empty()) shape.on_row(made);
+        if (!loads.empty() || !watts.empty()) shape.add(made);
     }
     return html_chart(metric::util, "Load",
                       "The median GPU's in blue, the least in orange and the most in green.", shape,

@@ -81,7 +81,7 @@ double coverage::share_lacking(micros from, micros to) const {
     return 1 - to_seconds(held) / std::max(to_seconds(to - from), 1e-6);
 }
 
-void fresh_part::on_row(const row& sample) {
+void fresh_part::add(const row& sample) {
     for (std::size_t slot = 0; slot < gpus_.size(); ++slot) {
         gpu_part& gpu = gpus_[slot];
         const micros t = std::max(rank_.start + sample.t, micros{});

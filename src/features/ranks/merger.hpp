@@ -20,9 +20,9 @@ private:
 };
 
 // What one recording adds: of each GPU, the time that no earlier one covers.
-class fresh_part final : public record_sink {
+class fresh_part {
 public:
-    void on_row(const row& sample) override;
+    void add(const row& sample);
 
 private:
     friend class merger;

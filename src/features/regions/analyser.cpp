@@ -34,7 +34,7 @@ void region_meter::close(const open_pass& pass, nanos t, bool finished) {
 
 void region_meter::add(const region_edge& edge) {
     last_edge_ = edge.t;
-    if (edge.is == region_edge::kind::begin) {
+    if (edge.kind == edge_kind::begin) {
         if (open_.count(edge.pass) != 0) return;
         const std::uint32_t name = number_of(edge.name);
         open_.emplace(edge.pass, open_pass{name, edge.t});
@@ -43,7 +43,7 @@ void region_meter::add(const region_edge& edge) {
         if (last_names_.size() > last_names_kept) last_names_.erase(last_names_.begin());
         if (++depths_[name] == 1) turns_.push_back({edge.t, name});
     } else if (const auto found = open_.find(edge.pass); found != open_.end()) {
-        close(found->second, edge.t, edge.is == region_edge::kind::end);
+        close(found->second, edge.t, edge.kind == edge_kind::end);
         open_.erase(found);
     }
 }

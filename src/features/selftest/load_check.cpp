@@ -25,7 +25,7 @@ load_check::load_check(std::vector<load_result> loads, const run_facts& facts)
       slot_(facts.gpus.size() - 1),
       columns_(facts.gpus.at(slot_).columns()) {}
 
-void load_check::on_row(const row& sample) {
+void load_check::add(const row& sample) {
     for (std::size_t i = 0; i < loads_.size(); ++i) {
         const double share = to_seconds(origin_ + sample.t - loads_[i].start) /
                              to_seconds(loads_[i].end - loads_[i].start);

@@ -21,12 +21,12 @@ struct checked_reading {
     }
 };
 
-class load_check final : public record_sink {
+class load_check {
 public:
     // The GPU that ran them is the last of `facts`, as a MIG slice is.
     load_check(std::vector<load_result> loads, const run_facts& facts);
 
-    void on_row(const row& sample) override;
+    void add(const row& sample);
     std::vector<checked_reading> result(const summary& run) const;
 
 private:

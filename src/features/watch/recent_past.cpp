@@ -15,10 +15,11 @@ constexpr micros judged_time = 4s;
 }  // namespace
 
 void recent_past::add(const batch& gathered) {
-    rows_.insert(rows_.end(), gathered.rows.begin(), gathered.rows.end());
+    rows_.insert(rows_.end(), gathered.all<row>().begin(), gathered.all<row>().end());
     while (rows_.size() > max_recent_rows) rows_.pop_front();
-    for (const timed_value& joules : gathered.energy_j) energy_[joules.slot] = joules;
-    for (const gpu_user& user : gathered.users) {
+    for (const energy_reading& joules : gathered.all<energy_reading>())
+        energy_[joules.slot] = joules;
+    for (const gpu_user& user : gathered.all<gpu_user>()) {
         auto& list = users_[user.slot];
         if (!list.empty() && list[0].t != user.t) list.clear();
         list.push_back(user);
@@ -34,7 +35,7 @@ std::vector<gpu_state> recent_past::states(const std::vector<device>& gpus, micr
         if (!rows_.empty() && is_fresh(rows_.back().t, interval_))
             state.values = rows_.back().with_host_cpu(slot);
         if (energy_.contains(slot) && is_fresh(energy_.at(slot).t, slow_period))
-            state.energy_counter_j = energy_.at(slot).value;
+            state.energy_counter_j = energy_.at(slot).joules;
         if (users_.contains(slot) && is_fresh(users_.at(slot)[0].t, slow_period))
             state.users = users_.at(slot);
         std::stable_sort(state.users.begin(), state.users.end(),
@@ -51,7 +52,7 @@ verdict recent_past::judge(const device& gpu, std::size_t slot, micros now) cons
     for (const row& sample : rows_) {
         if (sample.t < now - std::max(judged_time, 3 * interval_)) continue;
         first = first.value_or(sample.t);
-        fold.on_row({.t = sample.t - *first, .gpus = {sample.with_host_cpu(slot)}});
+        fold.add(row{.t = sample.t - *first, .gpus = {sample.with_host_cpu(slot)}});
     }
     return first && !gpu.is_divided ? fold.result().judged : verdict{};
 }

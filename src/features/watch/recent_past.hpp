@@ -6,7 +6,7 @@
 
 #include "analysis/findings/finding.hpp"
 #include "model/device.hpp"
-#include "model/records.hpp"
+#include "pipeline/batch.hpp"
 
 namespace gpumon {
 
@@ -34,7 +34,7 @@ private:
     micros interval_;
     micros delay_;
     std::deque<row> rows_;
-    std::map<std::size_t, timed_value> energy_;
+    std::map<std::size_t, energy_reading> energy_;
     std::map<std::size_t, std::vector<gpu_user>> users_;
 };
 

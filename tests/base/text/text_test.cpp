@@ -4,7 +4,7 @@
 #include "base/text/escape.hpp"
 #include "base/text/json.hpp"
 #include "base/text/strings.hpp"
-#include "model/records.hpp"
+#include "pipeline/record_types.hpp"
 
 namespace gpumon {
 namespace {

@@ -93,20 +93,20 @@ note edge(note::kind is, nanos at) { return {.at = at, .is = is, .token = 7}; }
 
 TEST(marker_sorter, an_end_that_is_read_before_its_beginning_waits_for_it) {
     marker_sorter sorter(1s);
-    EXPECT_TRUE(sorter.take({2s, {edge(note::kind::end, 2002ms)}}).regions.empty());
+    EXPECT_TRUE(sorter.take({2s, {edge(note::kind::end, 2002ms)}}).all<region_edge>().empty());
     const batch next = sorter.take({3s, {edge(note::kind::begin, 2001ms)}});
-    ASSERT_EQ(next.regions.size(), 2U);
-    EXPECT_EQ(next.regions[1].t - next.regions[0].t, 1ms);
-    EXPECT_EQ(next.regions[1].is, region_edge::kind::end);
+    ASSERT_EQ(next.all<region_edge>().size(), 2U);
+    EXPECT_EQ(next.all<region_edge>()[1].t - next.all<region_edge>()[0].t, 1ms);
+    EXPECT_EQ(next.all<region_edge>()[1].kind, edge_kind::end);
 }
 
 TEST(marker_sorter, stamps_from_a_stopped_writer_or_another_clock_keep_the_order) {
     marker_sorter sorter(0s);
     sorter.take({5s});
     const batch next = sorter.take({6s, {{.at = 1000s}, {.at = 1s}}});
-    ASSERT_EQ(next.messages.size(), 2U);
-    EXPECT_EQ(next.messages[0].t, 5s);
-    EXPECT_EQ(next.messages[1].t, 6s);
+    ASSERT_EQ(next.all<message>().size(), 2U);
+    EXPECT_EQ(next.all<message>()[0].t, 5s);
+    EXPECT_EQ(next.all<message>()[1].t, 6s);
 }
 
 }  // namespace

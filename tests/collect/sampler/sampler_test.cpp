@@ -42,11 +42,12 @@ protected:
     }
     std::optional<double> row_at(micros t) {
         latest.take_row(at(t));
-        return latest.drain(t).rows.at(0).gpu(0, metric::temp);
+        return latest.drain(t).all<row>().at(0).gpu(0, metric::temp);
     }
     std::vector<std::string> kinds() {
         std::vector<std::string> found;
-        for (const auto& happened : latest.drain({}).events) found.push_back(happened.kind);
+        const batch drained = latest.drain({});
+        for (const event& happened : drained.all<event>()) found.push_back(happened.kind);
         return found;
     }
 

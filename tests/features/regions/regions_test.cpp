@@ -19,22 +19,22 @@ protected:
         return run;
     }
     void pass(const std::string& name, nanos from, nanos to) {
-        edges.push_back({from, region_edge::kind::begin, edges.size(), 0, 0, name});
-        edges.push_back({to, region_edge::kind::end, edges.size() - 1});
+        edges.push_back({from, edge_kind::begin, edges.size(), 0, 0, name});
+        edges.push_back({to, edge_kind::end, edges.size() - 1});
     }
     // Three seconds of a card that draws `watts`, through a sensor that lags.
     summary play(const std::function<double(micros)>& watts, bool fine = true) {
         summariser fold(facts());
         fold.ends({.elapsed = 3s});
         std::stable_sort(edges.begin(), edges.end(), [](auto& a, auto& b) { return a.t < b.t; });
-        for (const region_edge& edge : edges) fold.on_region(edge);
+        for (const region_edge& edge : edges) fold.add(edge);
         double sensed = watts(0s);
         for (micros t = 0s; t <= 3100ms; t += 100us) {
-            if (fine && t % 20ms == 0s) fold.on_power({t, 0, sensed});
+            if (fine && t % 20ms == 0s) fold.add(power_sample{t, 0, sensed});
             if (t % 100ms == 0s) {
                 row sample{.t = t, .gpus = {{}}};
                 sample.gpus[0].set(metric::power, sensed);
-                fold.on_row(sample);
+                fold.add(sample);
             }
             sensed += (watts(t) - sensed) * 0.1 / 16;
         }

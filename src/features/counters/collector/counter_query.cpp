@@ -78,14 +78,14 @@ private:
             sample.t += out.asked.monotonic - out.asked.wall;
             note_gap_until(sample.t - floor_micros(sample.duration), out);
             covered_until_ = std::max(*covered_until_, sample.t);
-            out.counters.push_back(sample);
+            out.records.add(sample);
             sum.duration += sample.duration;
             sum.sm_active += sample.sm_active * to_seconds(sample.duration);
             sum.dram_read_bytes += sample.dram_read_bytes + sample.dram_write_bytes;
             sum.pcie_rx_bytes += sample.pcie_rx_bytes;
             sum.pcie_tx_bytes += sample.pcie_tx_bytes;
         }
-        if (out.counters.empty()) return;
+        if (sum.duration == nanos{}) return;
         const double seconds = to_seconds(sum.duration);
         out.put(metric::sm_active, sum.sm_active / seconds);
         out.put(metric::dram_bandwidth, sum.dram_read_bytes / seconds);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/os/environment.hpp"
-#include "model/depth.hpp"
+#include "features/counters/records.hpp"
 #include "model/device.hpp"
 
 namespace gpumon {

@@ -18,19 +18,19 @@ constexpr int max_events_of_a_kind = 100;
 
 // In the order of trace::kind.
 constexpr auto kinds = std::to_array<std::pair<const char*, const char*>>({
-    {operation_type::kernel, ""},
-    {operation_type::fill, "fill"},
-    {operation_type::copy, "host_to_device"},
-    {operation_type::copy, "device_to_host"},
-    {operation_type::copy, "device_to_device"},
-    {operation_type::copy, "peer_to_peer"},
-    {operation_type::copy, "host_to_host"},
-    {operation_type::paging, "cpu_fault"},
-    {operation_type::paging, "gpu_fault"},
-    {operation_type::paging, "migration_to_device"},
-    {operation_type::paging, "migration_to_host"},
-    {operation_type::paging, "migration_to_peer"},
-    {operation_type::paging, "thrashing"},
+    {gpu_op_type::kernel, ""},
+    {gpu_op_type::fill, "fill"},
+    {gpu_op_type::copy, "host_to_device"},
+    {gpu_op_type::copy, "device_to_host"},
+    {gpu_op_type::copy, "device_to_device"},
+    {gpu_op_type::copy, "peer_to_peer"},
+    {gpu_op_type::copy, "host_to_host"},
+    {gpu_op_type::paging, "cpu_fault"},
+    {gpu_op_type::paging, "gpu_fault"},
+    {gpu_op_type::paging, "migration_to_device"},
+    {gpu_op_type::paging, "migration_to_host"},
+    {gpu_op_type::paging, "migration_to_peer"},
+    {gpu_op_type::paging, "thrashing"},
 });
 constexpr std::array host_memories = {"", "pageable", "pinned", "managed"};
 
@@ -42,7 +42,7 @@ std::string suspects_text(const traced_process::pending_launches& pending) {
 
 nanos trace_inbox::since_origin(std::uint64_t monotonic_ns) const {
     const nanos t = nanos{monotonic_ns & INT64_MAX} - origin_;
-    return t >= nanos{} && t < now_ + 1s ? t : activity::untimed;
+    return t >= nanos{} && t < now_ + 1s ? t : gpu_op_event::untimed;
 }
 
 // A test suite can start thousands of processes that all say the same.
@@ -52,7 +52,7 @@ void trace_inbox::tell(batch& out, event happened) {
         (is_of_process ? max_events_of_a_kind : 1))
         return;
     if (happened.t <= micros{}) happened.t = floor_micros(now_);
-    out.events.push_back(std::move(happened));
+    out.add(std::move(happened));
 }
 
 void trace_inbox::lose(std::uint64_t count, const char* why, batch& out) {
@@ -91,8 +91,8 @@ int trace_inbox::operation_of(source& from, const trace::record& record, batch& 
     const auto [place, is_new] = ids_.try_emplace({record.is, record.memory, registers, name},
                                                   static_cast<int>(ids_.size()));
     if (is_new) {
-        operation& added =
-            out.operations.emplace_back(operation{place->second, kinds.at(is).first, name});
+        gpu_op_definition& added = out.all<gpu_op_definition>().emplace_back(
+            gpu_op_definition{place->second, kinds.at(is).first, name});
         if (memory != 0) added.host_memory = host_memories.at(memory);
         if (registers != 0) added.registers = registers;
     }
@@ -113,22 +113,22 @@ void trace_inbox::take_records(source& from, const std::vector<device>& gpus, ba
             continue;
         }
         const auto [place, is_new] =
-            from.gpus.try_emplace(std::min(record.device, 64U), activity::no_gpu);
+            from.gpus.try_emplace(std::min(record.device, 64U), gpu_op_event::no_gpu);
         for (std::size_t i = 0; is_new && i < gpus.size(); ++i) {
             if (gpus[i].uuid == from.process->uuid_of(record.device)) place->second = gpus[i].index;
         }
-        activity made{activity::untimed,
-                      {},
-                      operation_of(from, record, out),
-                      place->second,
-                      shared.pid,
-                      record.stream,
-                      record.amount & (UINT64_MAX >> 16U),
-                      record.grid,
-                      record.block};
+        gpu_op_event made{gpu_op_event::untimed,
+                          gpu_op_event::untimed,
+                          operation_of(from, record, out),
+                          place->second,
+                          shared.pid,
+                          record.stream,
+                          record.amount & (UINT64_MAX >> 16U),
+                          record.grid,
+                          record.block};
         const nanos begin = since_origin(record.begin_ns);
         if (const nanos end = since_origin(record.end_ns);
-            begin != activity::untimed && end >= begin) {
+            begin != gpu_op_event::untimed && end >= begin) {
             made.begin = begin;
             made.duration = end - begin;
             progress_ = std::max(progress_, end);
@@ -139,7 +139,7 @@ void trace_inbox::take_records(source& from, const std::vector<device>& gpus, ba
             ++from.untimed.count;
         }
         if (record.is == trace::kind::kernel) ++from.kernels;
-        out.activities.push_back(made);
+        out.add(made);
     }
     const std::uint64_t dropped = shared.dropped;
     lose(dropped - std::min(dropped, std::exchange(from.dropped, dropped)),

@@ -6,7 +6,7 @@
 
 #include "features/kernels/collector/traced_process.hpp"
 #include "model/device.hpp"
-#include "model/records.hpp"
+#include "pipeline/batch.hpp"
 
 namespace gpumon {
 

@@ -1,4 +1,4 @@
-#include "model/records.hpp"
+#include "model/event.hpp"
 
 namespace gpumon {
 

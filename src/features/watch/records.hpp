@@ -1,0 +1,25 @@
+// The record that `top` needs besides the rows.
+#pragma once
+
+#include "model/record.hpp"
+
+namespace gpumon {
+
+// A process that is on a GPU just now. These are shown, and never recorded.
+struct gpu_user {
+    static constexpr record_traits traits{};
+
+    micros t{};
+    std::size_t slot = 0;
+    int pid = 0;
+    double bytes = 0;  // NaN if the driver does not say
+
+    static void fields(auto& self, auto visit) {
+        visit("t", self.t);
+        visit("gpu", self.slot);
+        visit("pid", self.pid);
+        visit("bytes", self.bytes);
+    }
+};
+
+}  // namespace gpumon

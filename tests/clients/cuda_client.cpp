@@ -1,9 +1,12 @@
 // Pretends to be a CUDA program and its driver, over the stand-in CUPTI. Each argument is a step:
 //
 //     kernel:SYMBOL:COUNT:MICROSECONDS:GAP[:STREAM]    copy:DIRECTION:MEMORY:BYTES:MICROSECONDS
+//     graph:SYMBOL:KERNELS:MICROSECONDS    peer_copy:BYTES    fill:BYTES    other_calls:COUNT
 //     paging:KIND:VALUE:COUNT    sync[:RESULT]    stream_sync:STREAM    call:NAME:RESULT
 //     sleep:MILLISECONDS    fork    bare_fork    reuse_descriptors    exit:STATUS    _exit    abort
 //
+// `thread:STEP` starts a thread that takes STEP, and then prints its id and the monotonic times at
+// which it began and ended. `join` waits for those threads.
 // The steps after `at_exit` run in an exit handler that is older than the tracer's.
 #include <dlfcn.h>
 #include <sys/syscall.h>
@@ -12,7 +15,10 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdio>
+#include <cstring>
 #include <deque>
+#include <mutex>
 #include <sstream>
 #include <thread>
 #include <vector>
@@ -38,6 +44,14 @@ void expect_clean_exit(long child, int open_descriptors) {
     if (wait(&status) < 0 || status != 0) std::abort();
 }
 
+// Records point to their kernel's name until the process ends.
+const char* lasting_name(const std::string& name) {
+    static std::mutex mutex;
+    static auto& names = *new std::deque<std::string>;
+    const std::lock_guard lock(mutex);
+    return names.emplace_back(name).c_str();
+}
+
 class job {
 public:
     void take(const std::string& step) {
@@ -45,9 +59,11 @@ public:
         words_.clear();
         for (std::string word; std::getline(parts, word, ':');) words_.push_back(word);
         const std::string& verb = words_.at(0);
-        if (verb == "kernel") launch();
-        if (verb == "copy") copy_memory();
-        if (verb == "paging") page();
+        queue_work(verb);
+        if (verb == "thread") start_thread(step.substr(verb.size() + 1));
+        if (verb == "join") threads_.clear();
+        if (verb == "other_calls")
+            fake_cupti::skip_correlations(static_cast<std::uint32_t>(number(1)));
         if (verb == "sync")
             fake_cupti::call("cuCtxSynchronize_v2", 0, nullptr, static_cast<int>(number(1)), [&] {
                 if (number(1) == 0) wait_for_gpu();
@@ -77,6 +93,23 @@ private:
             std::chrono::nanoseconds{free_at_ - std::min(free_at_, now_ns())});
     }
 
+    void start_thread(const std::string& step) {
+        threads_.emplace_back([step] {
+            const std::uint64_t began = now_ns();
+            job().take(step);
+            std::printf("%ld %lu %lu\n", syscall(SYS_gettid), began, now_ns());
+        });
+    }
+
+    void queue_work(const std::string& verb) {
+        if (verb == "kernel") launch_kernels();
+        if (verb == "graph") launch_graph();
+        if (verb == "copy") copy_memory();
+        if (verb == "peer_copy") copy_to_peer();
+        if (verb == "fill") fill_memory();
+        if (verb == "paging") page();
+    }
+
     template <typename Record>
     void queue(Record record, std::uint64_t microseconds, std::uint64_t gap = 0) {
         record.start = free_at_ + gap * 1000;
@@ -84,15 +117,18 @@ private:
         fake_cupti::add_record(&record, sizeof record);
     }
 
-    void launch() {
-        static auto& names = *new std::deque<std::string>;  // records point into it until the end
-        kernel_record record{.kind = kernel,
-                             .registers = 40,
-                             .device = 2,
-                             .stream = static_cast<std::uint32_t>(number(5)),
-                             .grid = {8, 2, 1},
-                             .block = {128, 1, 1},
-                             .name = names.emplace_back(words_.at(1)).c_str()};
+    kernel_record named_kernel() const {
+        return {.kind = kernel,
+                .registers = 40,
+                .device = 2,
+                .stream = static_cast<std::uint32_t>(number(5)),
+                .grid = {8, 2, 1},
+                .block = {128, 1, 1},
+                .name = lasting_name(words_.at(1))};
+    }
+
+    void launch_kernels() {
+        kernel_record record = named_kernel();
         for (std::uint64_t n = number(2); n > 0; --n) {
             fake_cupti::call("cuLaunchKernel", number(5), record.name, 0, [&] {
                 record.correlation = fake_cupti::correlation();
@@ -101,15 +137,45 @@ private:
         }
     }
 
+    void launch_graph() {
+        kernel_record record = named_kernel();
+        fake_cupti::call("cuGraphLaunch", 0, nullptr, 0, [&] {
+            record.correlation = fake_cupti::correlation();
+            for (std::uint64_t n = number(2); n > 0; --n) queue(record, number(3));
+        });
+    }
+
+    void transfer(const char* call, copy_record record, std::uint64_t microseconds) {
+        fake_cupti::call(call, 0, nullptr, 0, [&] {
+            record.device = 2;
+            record.correlation = fake_cupti::correlation();
+            queue(record, microseconds);
+        });
+    }
+
     void copy_memory() {
+        const auto direction = static_cast<copy_kind>(number(1));
         const auto host = static_cast<memory_kind>(number(2));
-        queue(copy_record{.kind = copy,
-                          .direction = static_cast<copy_kind>(number(1)),
-                          .from = host,
-                          .to = host,
-                          .bytes = number(3),
-                          .device = 2},
-              number(4));
+        transfer(
+            direction == device_to_host ? "cuMemcpyDtoH_v2" : "cuMemcpyAsync",
+            {.kind = copy, .direction = direction, .from = host, .to = host, .bytes = number(3)},
+            number(4));
+    }
+
+    void fill_memory() { transfer("cuMemsetD8Async", {.kind = fill, .bytes = number(1)}, 10); }
+
+    void copy_to_peer() {
+        fake_cupti::call("cuMemcpyPeerAsync", 0, nullptr, 0, [&] {
+            const copy_record start{.kind = peer_copy,
+                                    .direction = peer_to_peer,
+                                    .bytes = number(1),
+                                    .start = free_at_,
+                                    .end = free_at_ += 10'000,
+                                    .device = 2};
+            peer_copy_record record{.correlation = fake_cupti::correlation()};
+            std::memcpy(record.unused.data(), &start, sizeof start);
+            fake_cupti::add_record(&record, sizeof record);
+        });
     }
 
     void page() {
@@ -124,6 +190,7 @@ private:
     }
 
     std::vector<std::string> words_;
+    std::vector<std::jthread> threads_;
     std::uint64_t free_at_ = now_ns();
 };
 

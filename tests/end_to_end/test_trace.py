@@ -48,6 +48,49 @@ def test_kernels_copies_and_gaps(monitor):
     assert list(pd.read_csv(monitor.folder / "gpu.csv.d/trace.csv").duration_ns) == [1e6, 3e6, 1e5]
 
 
+def executions(monitor):
+    """The rows of trace.csv, each with the name of its operation."""
+    folder = monitor.folder / "gpu.csv.d"
+    names = pd.read_json(folder / "operations.jsonl", lines=True).set_index("id").name
+    return pd.read_csv(folder / "trace.csv").join(names, on="operation")
+
+
+def test_each_launch_keeps_the_thread_that_made_it_and_its_time(monitor):
+    steps = ["thread:kernel:a:3000:0:0", "thread:kernel:b:2000:0:0", "join"]
+    lines = traced(monitor, *steps).stdout.splitlines()
+    spans = {thread: span for thread, *span in (map(int, line.split()) for line in lines)}
+    run = json.loads((monitor.folder / "gpu.csv.d/run.jsonl").read_text().splitlines()[0])
+    origin_ns = round(run["start_monotonic_s"] * 1e6) * 1000
+    rows = executions(monitor)
+    assert rows.correlation.is_unique
+    assert set(rows.thread) == set(spans)
+    assert sorted(rows.groupby(["name", "thread"]).size()) == [2000, 3000]
+    for thread, launches in rows.sort_values("correlation").groupby("thread"):
+        assert (launches.launch_ns + origin_ns).between(*spans[thread]).all()
+        assert launches.launch_ns.is_monotonic_increasing
+
+
+def test_copies_fills_and_a_graphs_kernels_keep_their_launch_and_paging_has_none(monitor):
+    steps = ["copy:1:1:8:10", "copy:2:1:8:10", "peer_copy:8", "fill:8", "graph:k:3:10"]
+    traced(monitor, *steps, "paging:1:4096:1", "sync")
+    rows = executions(monitor)
+    launched, paging = rows.iloc[:-1], rows.iloc[-1]
+    assert list(launched.name[:4]) == ["host_to_device", "device_to_host", "peer_to_peer", "fill"]
+    assert list(launched.correlation) == [1, 2, 3, 4, 5, 5, 5]
+    assert list(launched.launch_ns.rank(method="dense")) == [1, 2, 3, 4, 5, 5, 5]
+    assert (launched.thread == launched.pid).all()
+    assert paging[["correlation", "launch_ns", "thread"]].isna().all()
+
+
+def test_a_launch_that_was_forgotten_does_not_borrow_a_later_ones_thread_or_time(monitor):
+    # The first kernel never ends, so its record is held until the second has taken its slot.
+    traced(monitor, "kernel:old:1:90000000:0", f"other_calls:{2**24 - 1}", "kernel:new:1:1:0")
+    old, new = (row for _, row in executions(monitor).sort_values("correlation").iterrows())
+    assert (old.correlation, new.correlation) == (1, 2**24 + 1)
+    assert old[["launch_ns", "thread"]].isna().all()
+    assert new.thread == new.pid
+
+
 def test_the_pictures_show_them_and_names_stay_text(monitor):
     traced(monitor, 'kernel:<img>"x:2:5000:5000', "copy:1:1:8:10", "sync")
     events = json.loads(monitor.run("report", "--perfetto", "-").stdout)["traceEvents"]

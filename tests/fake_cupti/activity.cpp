@@ -2,6 +2,7 @@
 // are laid out by our own declarations, which tests/collect/providers/cupti_abi_check.cpp holds to
 // NVIDIA's.
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <mutex>
 #include <set>
@@ -22,7 +23,12 @@ constexpr std::array call_names = {"",
                                    "cuMemAlloc_v2",
                                    "cuPointerGetAttribute",
                                    "cuStreamBeginCapture_v2",
-                                   "cuStreamEndCapture"};
+                                   "cuStreamEndCapture",
+                                   "cuGraphLaunch",
+                                   "cuMemcpyAsync",
+                                   "cuMemcpyDtoH_v2",
+                                   "cuMemcpyPeerAsync",
+                                   "cuMemsetD8Async"};
 
 struct state {
     std::recursive_mutex mutex;
@@ -32,10 +38,12 @@ struct state {
     buffer_wanted want = nullptr;
     buffer_filled give = nullptr;
     std::vector<std::array<char, record_bytes>> records;
-    std::uint32_t calls = 0;
+    std::atomic<std::uint32_t> calls = 0;
     bool counts_paging = false;
-    bool has_faulted = false;
+    std::atomic<bool> has_faulted = false;
 };
+
+thread_local std::uint32_t current_correlation = 0;
 
 state& self() {
     static state* const only = new state;
@@ -62,17 +70,20 @@ void fake_cupti::call(const std::string& name, std::uintptr_t stream, const char
     std::array<std::uintptr_t, 6> arguments{};
     arguments.at(id == 1 ? launch_stream_offset / 8 : 0) = stream;
     std::uint64_t carried = 0;
-    call_data data{0, call_names.at(id), arguments.data(), &result, symbol, nullptr,
-                   1, &carried,          ++self().calls};
+    current_correlation = ++self().calls;
+    call_data data{0, call_names.at(id), arguments.data(),   &result, symbol, nullptr,
+                   1, &carried,          current_correlation};
     const bool is_watched = self().enabled.contains(id);
     if (is_watched) self().subscriber(nullptr, driver_api, id, &data);
     body();
-    self().has_faulted = self().has_faulted || result == 700;
+    if (result == 700) self().has_faulted = true;
     data.is_exit = 1;
     if (is_watched) self().subscriber(nullptr, driver_api, id, &data);
 }
 
-std::uint32_t fake_cupti::correlation() { return self().calls; }
+std::uint32_t fake_cupti::correlation() { return current_correlation; }
+
+void fake_cupti::skip_correlations(std::uint32_t count) { self().calls += count; }
 
 void fake_cupti::add_record(const void* record, std::size_t size) {
     const std::lock_guard lock(self().mutex);

@@ -18,7 +18,8 @@ inline std::uint32_t setting(const char* variable, std::uint32_t otherwise) {
 void finish_init();
 void call(const std::string& name, std::uintptr_t stream, const char* symbol, int result,
           const std::function<void()>& body);
-std::uint32_t correlation();  // of the call under way
+std::uint32_t correlation();                  // of this thread's latest call
+void skip_correlations(std::uint32_t count);  // as that many unwatched calls would
 void add_record(const void* record, std::size_t size);
 #pragma GCC visibility pop
 

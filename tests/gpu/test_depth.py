@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 WORKERS = """
@@ -14,6 +15,21 @@ child = multiprocessing.get_context("fork").Process(target=work)
 child.start(); child.join(); work()
 print(*{line.split()[-1] for line in open("/proc/self/maps") if "libcupti" in line})
 """
+
+
+THREADS = """
+import threading, torch
+def work():
+    values = torch.ones(1 << 10).cuda()
+    for _ in range(20_000): values += 1
+    torch.empty_like(values).copy_(values).cpu()
+threads = [threading.Thread(target=work) for _ in range(2)]
+for thread in threads: thread.start()
+for thread in threads: thread.join()
+print(*(thread.native_id for thread in threads))
+"""
+# CUPTI maps the GPU's clock onto the host's by interpolation, which can put a begin too early.
+CLOCK_ERROR_NS = 100_000
 
 
 @pytest.fixture
@@ -66,6 +82,37 @@ def test_pageable_and_pinned_copies(record):
     copies = {(each["direction"], each["host_memory"]) for each in report["trace"]["copies"]}
     assert copies == {("host_to_device", "pageable"), ("device_to_host", "pinned")}
     assert "pageable_copies" in ids(report)
+
+
+def launched_work(folder):
+    """The kernels, copies and fills of trace.csv, checked to have begun after their launch."""
+    types = pd.read_json(folder / "gpu.csv.d/operations.jsonl", lines=True).set_index("id").type
+    rows = pd.read_csv(folder / "gpu.csv.d/trace.csv").join(types, on="operation")
+    rows = rows[rows.type != "paging"]
+    delays = rows.begin_ns - rows.launch_ns
+    print(delays.groupby(rows.type).describe())
+    assert rows[["correlation", "launch_ns", "thread"]].isna().sum().to_dict() == dict.fromkeys(
+        ["correlation", "launch_ns", "thread"], 0
+    )
+    assert delays.min() >= -CLOCK_ERROR_NS
+    return rows
+
+
+def test_kernels_graphs_and_copies_keep_their_launch(record, tmp_path):
+    record("--trace", "known_load", "launches", "graph", "pageable", "pcie_from_gpu", "0.2")
+    rows = launched_work(tmp_path)
+    assert set(rows.type) >= {"kernel", "copy"}
+    assert (rows.thread == rows.pid).all()
+    assert rows.groupby("correlation").size().max() == 1000  # the kernels of one graph
+
+
+def test_pytorchs_launches_keep_the_thread_that_made_them(record, tmp_path):
+    pytest.importorskip("torch")
+    result, _ = record("--trace", sys.executable, "-c", THREADS)
+    rows = launched_work(tmp_path)
+    threads = {int(word) for word in result.stdout.split()}
+    assert set(rows[rows.type == "kernel"].thread) == threads
+    assert set(rows[rows.type == "copy"].thread) == threads
 
 
 @pytest.mark.parametrize("library", os.environ.get("OTHER_CUPTIS", "").split() or [""])

@@ -1,9 +1,12 @@
 #include "inject/trace/call_watch.hpp"
 
 #include <dlfcn.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace gpumon::trace {
 namespace {
@@ -54,11 +57,28 @@ std::uintptr_t stream_of(call_kind is, const cupti::call_data& call) {
     return stream == 1 ? 0 : stream;  // CU_STREAM_LEGACY is the default stream's other name
 }
 
-void note_launch(call_kind is, const cupti::call_data& call, outbox& out) {
+bool launches_work(call_kind is) {
+    return is < call_kind::context_sync || is == call_kind::blocking_copy ||
+           is == call_kind::copy_or_fill;
+}
+
+void record_origin(std::uint32_t correlation, std::uint64_t time_ns, launch_table& origins) {
+    thread_local struct {
+        std::uint32_t id;
+        std::uint32_t last_correlation;
+    } thread{};
+    if (thread.id == 0) thread.id = static_cast<std::uint32_t>(syscall(SYS_gettid));
+    // The driver calls within one runtime call can share an id. Only the time of the first of them
+    // is sure to precede all their work.
+    if (std::exchange(thread.last_correlation, correlation) != correlation)
+        origins.put(correlation, {time_ns, thread.id});
+}
+
+void note_launch(call_kind is, const cupti::call_data& call, std::uint64_t time_ns, outbox& out) {
     memory& shared = out.shared();
     *call.carried = not_noted;
     if (shared.fatal_error.code.load(relaxed) != 0) return;  // it will not run
-    shared.progress_ns.store(now_ns(), relaxed);
+    shared.progress_ns.store(time_ns, relaxed);
     if (open_captures.load(relaxed) > 0) return;
     if (is == call_kind::graph_launch) shared.unmatched_launches.fetch_add(1, relaxed);
     *call.carried = shared.launches.fetch_add(1, relaxed);
@@ -125,10 +145,11 @@ call_kind kind_of_call(std::string_view name) {
     if (name == "cuMemcpyDtoH") return call_kind::blocking_copy;
     if (name.starts_with("cuStreamBeginCapture")) return call_kind::begin_capture;
     if (name == "cuStreamEndCapture") return call_kind::end_capture;
+    if (name.starts_with("cuMemcpy") || name.starts_with("cuMemset"))
+        return call_kind::copy_or_fill;
     // Libraries probe with many other calls, and expect them to fail.
-    for (const char* prefix :
-         {"cuMemcpy", "cuMemset", "cuMemAlloc", "cuMemHostAlloc", "cuMemCreate", "cuMemFree",
-          "cuEventSynchronize", "cuEventQuery", "cuStreamQuery"}) {
+    for (const char* prefix : {"cuMemAlloc", "cuMemHostAlloc", "cuMemCreate", "cuMemFree",
+                               "cuEventSynchronize", "cuEventQuery", "cuStreamQuery"}) {
         if (name.starts_with(prefix)) return call_kind::may_fail;
     }
     return call_kind::ignored;
@@ -140,7 +161,11 @@ call_outcome watch_call(call_kind is, const cupti::call_data& call, outbox& out)
     if (call.is_exit == 0) {
         [[maybe_unused]] static const bool once = name_devices(shared);
         // On entry, since a launch can block, or fail for its own fault.
-        if (is < call_kind::context_sync) note_launch(is, call, out);
+        if (launches_work(is)) {
+            const std::uint64_t time_ns = now_ns();
+            record_origin(call.correlation, time_ns, out.origins());
+            if (is < call_kind::context_sync) note_launch(is, call, time_ns, out);
+        }
         if (is_sync) *call.carried = shared.launches.load(relaxed);
         return call_outcome::none;
     }

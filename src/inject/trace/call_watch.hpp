@@ -15,6 +15,7 @@ enum class call_kind : std::uint8_t {
     context_sync,
     stream_sync,
     blocking_copy,
+    copy_or_fill,
     may_fail,
     begin_capture,
     end_capture,

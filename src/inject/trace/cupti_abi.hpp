@@ -66,6 +66,14 @@ struct copy_record {
     std::uint32_t device;
     std::uint32_t context;
     std::uint32_t stream;
+    // This is the id of the driver call, also for a copy that was made through the runtime API.
+    std::uint32_t correlation;
+};
+
+// A copy between two GPUs begins as a `copy_record` does, but has its correlation id further on.
+struct peer_copy_record {
+    std::array<std::uint32_t, 15> unused;
+    std::uint32_t correlation;
 };
 
 struct paging_record {

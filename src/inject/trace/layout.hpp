@@ -7,7 +7,7 @@
 
 namespace gpumon::trace {
 
-constexpr std::uint64_t layout_magic = 0x3165'6361'7274'6d67;  // "gmtrace1"
+constexpr std::uint64_t layout_magic = 0x3265'6361'7274'6d67;  // "gmtrace2"
 // The process holds a lock on its file for as long as it lives.
 constexpr const char* file_prefix = "trace.";
 
@@ -41,7 +41,10 @@ struct record {
     std::uint32_t stream;
     std::array<std::uint32_t, 3> grid;
     std::array<std::uint32_t, 3> block;
-    std::uint32_t correlation;  // of a kernel: CUPTI's number for the call that launched it
+    // These describe the call that launched the work. Each is 0 if it is unknown.
+    std::uint32_t correlation;  // CUPTI's id for the call
+    std::uint32_t thread;
+    std::uint64_t launch_ns;
 };
 
 // Offsets in `names` that stand for no name.
@@ -99,5 +102,6 @@ struct memory {
     std::array<char, std::size_t{2} << 20U> names;  // each ends in NUL, and never changes
     std::array<record, std::size_t{1} << 16U> ring;
 };
+static_assert(sizeof(memory) < 7'500'000, "the manual and an error message say 7 MB");
 
 }  // namespace gpumon::trace

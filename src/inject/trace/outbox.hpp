@@ -5,6 +5,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "inject/trace/launch_table.hpp"
 #include "inject/trace/layout.hpp"
 
 namespace gpumon::trace {
@@ -24,6 +25,7 @@ public:
     static outbox* open(const char* folder);
 
     memory& shared() const { return shared_; }
+    launch_table& origins() { return origins_; }
 
     std::uint32_t name_offset(const char* name);
     // From one thread at a time. What does not fit is counted.
@@ -35,6 +37,7 @@ private:
     std::mutex names_mutex_;
     std::unordered_map<std::string_view, std::uint32_t> offsets_;
     std::uint32_t names_end_ = unknown_name + 1;
+    launch_table origins_;  // zeroed on construction, so that no launch pays for a page fault
 };
 
 }  // namespace gpumon::trace

@@ -25,13 +25,14 @@ host_memory memory_of(cupti::memory_kind side) {
                                                                    : host_memory::none;
 }
 
-record from_copy(const cupti::copy_record& copy) {
+record from_copy(const cupti::copy_record& copy, std::uint32_t correlation) {
     record made{.begin_ns = copy.start,
                 .end_ns = copy.end,
                 .amount = copy.bytes,
                 .is = kind::fill,
                 .device = copy.device,
-                .stream = copy.stream};
+                .stream = copy.stream,
+                .correlation = correlation};
     if (copy.kind == cupti::fill) return made;
     switch (copy.direction) {
         case cupti::host_to_device:
@@ -49,6 +50,13 @@ record from_copy(const cupti::copy_record& copy) {
         default: made.is = kind::copy_within;
     }
     return made;
+}
+
+void send_with_origin(record work, outbox& out) {
+    const launch_origin origin = out.origins().find(work.correlation);
+    work.thread = origin.thread;
+    work.launch_ns = origin.time_ns;
+    out.send(work);
 }
 
 void send_paging(const cupti::paging_record& paging, outbox& out) {
@@ -74,13 +82,15 @@ void send_paging(const cupti::paging_record& paging, outbox& out) {
 }  // namespace
 
 void translate(const cupti::activity_kind& head, outbox& out) {
+    const auto& copy = reinterpret_cast<const cupti::copy_record&>(head);
+    const auto& peer_copy = reinterpret_cast<const cupti::peer_copy_record&>(head);
     switch (head) {
         case cupti::kernel:
-            return out.send(from_kernel(reinterpret_cast<const cupti::kernel_record&>(head), out));
+            return send_with_origin(
+                from_kernel(reinterpret_cast<const cupti::kernel_record&>(head), out), out);
         case cupti::copy:
-        case cupti::peer_copy:
-        case cupti::fill:
-            return out.send(from_copy(reinterpret_cast<const cupti::copy_record&>(head)));
+        case cupti::fill: return send_with_origin(from_copy(copy, copy.correlation), out);
+        case cupti::peer_copy: return send_with_origin(from_copy(copy, peer_copy.correlation), out);
         case cupti::paging:
             return send_paging(reinterpret_cast<const cupti::paging_record&>(head), out);
     }

@@ -125,7 +125,10 @@ void trace_inbox::take_records(source& from, const std::vector<device>& gpus, ba
                           record.stream,
                           record.amount & (UINT64_MAX >> 16U),
                           record.grid,
-                          record.block};
+                          record.block,
+                          record.correlation,
+                          since_origin(record.launch_ns),
+                          static_cast<int>(record.thread & INT32_MAX)};
         const nanos begin = since_origin(record.begin_ns);
         if (const nanos end = since_origin(record.end_ns);
             begin != gpu_op_event::untimed && end >= begin) {

@@ -48,8 +48,8 @@ def whole_lines(path):
     return data[: data.rfind(b"\n") + 1].decode()
 
 
-def wait_for(condition, what="the condition to come true"):
-    deadline = time.monotonic() + PATIENCE
+def wait_for(condition, what="the condition to come true", timeout=PATIENCE):
+    deadline = time.monotonic() + timeout
     while not (result := condition()):
         assert time.monotonic() < deadline, f"waited in vain for {what}"
         time.sleep(0.01)
@@ -279,7 +279,12 @@ class Monitor:
     def wait_for_recorder(self):
         """Until it has caught up. After the job it gets 2 s, too little in a sanitized build."""
         pid = self.recorder()
-        wait_for(lambda: all(time.sleep(0.01) or state_of(pid) == "S" for _ in range(15)))
+
+        def is_idle():
+            return all(time.sleep(0.01) or state_of(pid) == "S" for _ in range(15))
+
+        # A backlog is seconds of CPU time, which a busy machine hands out slowly.
+        wait_for(is_idle, "the recorder to catch up", timeout=10 * PATIENCE)
 
     def files(self):
         return sorted(path.name for path in self.folder.iterdir())

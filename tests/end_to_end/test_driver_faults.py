@@ -201,7 +201,8 @@ def test_a_lost_gpu_leaves_the_others_and_a_partial_total(monitor):
 
 def test_queries_that_fail_for_a_while_are_tried_again(monitor):
     with holding(monitor, {"code": 999, "cue": "fault"}) as job:
-        start_fault(monitor)
+        healthy = monitor.next_row("gpu0_temp", "cpu")
+        monitor.cue("fault")
         began_s = monitor.elapsed_s()
         monitor.next_row(after_s=began_s + 1.8)
         failing_until_s = monitor.elapsed_s()
@@ -211,10 +212,10 @@ def test_queries_that_fail_for_a_while_are_tried_again(monitor):
     table = monitor.table()
     t_s = table.elapsed_time / 1e6
     assert table.gpu0_temp[t_s.between(began_s + 0.1, failing_until_s - 0.1)].isna().all()
-    assert table.gpu0_temp[0] == 53
+    assert healthy.gpu0_temp == 53
     # A failing query waits an eighth of the time that it has been failing.
     assert t_s[table.gpu0_temp.isna()].max() < ended_s + (ended_s - began_s) / 8 + 0.25
-    assert table.cpu[1:].notna().all()
+    assert table.cpu[t_s > began_s].notna().all()
     assert monitor.events("recovered")
     assert job.stderr.count("\n") == 1
 

@@ -1,6 +1,7 @@
 """A program that measures itself, through the C++ and C APIs."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -90,9 +91,13 @@ def test_the_regions_example(monitor):
 
 @pytest.mark.parametrize("name", ["example_measure", "example_measure_c"])
 def test_the_measuring_examples(monitor, name):
-    lines = monitor.bare(monitor.built(f"examples/{name}")).stdout.splitlines()
+    shown = monitor.bare(monitor.built(f"examples/{name}")).stdout
+    lines = shown.splitlines()
     assert any(line.startswith("work ") and "150 W" in line for line in lines)
-    assert 30 <= float(lines[-1].split()[0]) < 45
+    joules = float(lines[-1].split()[0])
+    seconds = float(re.findall(r"(?:time :|J in) ([\d.]+)", shown)[-1])
+    assert joules >= 30
+    assert joules == pytest.approx(150 * seconds, abs=7.6)  # the summary rounds its time to 0.1 s
 
 
 def test_the_cuda_example_says_so_when_it_has_no_gpu(monitor):

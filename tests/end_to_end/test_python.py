@@ -145,11 +145,13 @@ def test_repeated_measurements_leave_no_thread_or_descriptor(monitor):
     source = """
 import os
 def held():
-    time.sleep(0.1)
     return [len(os.listdir(f"/proc/self/{kind}")) for kind in ("fd", "task")]
 before = held()
 for _ in range(3):
     with gm.measure(output="a.csv"): pass
+for _ in range(1000):  # a thread stays listed for a moment after it has been joined
+    if held() == before: break
+    time.sleep(0.01)
 result = [before, held()]
 """
     before, after = run(monitor, source)

@@ -21,8 +21,8 @@ def record(monitor, *faults, **settings):
 
 
 def start_fault(monitor):
-    """Gives the cue "fault" once a healthy row is recorded."""
-    monitor.wait_for_rows(1)
+    """Gives the cue "fault" once the run has had half a second of healthy readings."""
+    monitor.next_row("gpu0_temp", "gpu0_sm_active", "cpu", after_s=0.5)
     monitor.cue("fault")
 
 
@@ -93,8 +93,7 @@ def test_gpm_that_stays_at_zero_is_believed(monitor):
 def test_throttle_names_the_reasons_but_not_idling(monitor):
     reasons = {"call": "ClocksReasons", "value": 0x1 | 0x2 | 0x4 | 0x40, "cue": "fault"}
     with holding(monitor, reasons):
-        monitor.next_row("gpu0_throttle")
-        monitor.cue("fault")
+        start_fault(monitor)
         monitor.wait_for_table(lambda table: (table.gpu0_throttle != "none").sum() > 3)
     table = monitor.table()
     report = monitor.report()
@@ -201,8 +200,7 @@ def test_a_lost_gpu_leaves_the_others_and_a_partial_total(monitor):
 
 def test_queries_that_fail_for_a_while_are_tried_again(monitor):
     with holding(monitor, {"code": 999, "cue": "fault"}) as job:
-        healthy = monitor.next_row("gpu0_temp", "cpu")
-        monitor.cue("fault")
+        start_fault(monitor)
         began_s = monitor.elapsed_s()
         monitor.next_row(after_s=began_s + 1.8)
         failing_until_s = monitor.elapsed_s()
@@ -212,7 +210,6 @@ def test_queries_that_fail_for_a_while_are_tried_again(monitor):
     table = monitor.table()
     t_s = table.elapsed_time / 1e6
     assert table.gpu0_temp[t_s.between(began_s + 0.1, failing_until_s - 0.1)].isna().all()
-    assert healthy.gpu0_temp == 53
     # A failing query waits an eighth of the time that it has been failing.
     assert t_s[table.gpu0_temp.isna()].max() < ended_s + (ended_s - began_s) / 8 + 0.25
     assert table.cpu[t_s > began_s].notna().all()

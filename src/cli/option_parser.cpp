@@ -1,7 +1,7 @@
 #include "cli/option_parser.hpp"
 
 #include <CLI/CLI.hpp>
-#include <algorithm>
+#include <cctype>
 
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
@@ -9,8 +9,51 @@
 namespace gpumon {
 namespace {
 
-bool looks_like_option(const std::string& word) {
-    return word.size() > 1 && word[0] == '-' && (word[1] < '0' || word[1] > '9');
+enum class value_kind : std::uint8_t { none, implied, required };
+
+// A lone "-" is stdin or stdout, and "-5" is a negative number.
+bool is_usable_value(const std::string& word) {
+    return !word.empty() &&
+           (word.size() == 1 || word[0] != '-' || std::isdigit(word[1] & 0xFF) != 0);
+}
+
+usage_error unknown_option(const std::string& word) {
+    return usage_error{formatted("there is no option '{}'", word)};
+}
+
+// `word` is the option as it was typed: "-o", "--output" or "--output=".
+usage_error misuse_of(const std::string& word, const char* complaint) {
+    return usage_error{formatted("{} {}", split(word, '=').front(), complaint)};
+}
+
+// Refuses what CLI11 would let pass: "--strict=no", "--regions=", and the next word as the value in
+// "-o -r" or "--output= ./a". `parsed` ends with the word in which CLI11 has just found `value`.
+void check_spelling(std::span<const std::string> parsed, const std::string& value,
+                    value_kind kind) {
+    const std::string& last = parsed.back();
+    const bool has_equals = last.starts_with("--") && last.find('=') != std::string::npos;
+    if (kind == value_kind::none && has_equals) throw misuse_of(last, "takes no value");
+    // CLI11 would read "-r-trace" as "-r --trace".
+    if (kind == value_kind::none && last.find('-', 1) == 2) throw unknown_option(last);
+    if (kind == value_kind::implied && last.ends_with('=')) throw misuse_of(last, "needs a value");
+    if (kind == value_kind::required && last == value) {
+        const std::string& name = parsed[parsed.size() - 2];
+        if (name.ends_with('=') || !is_usable_value(value)) throw misuse_of(name, "needs a value");
+    }
+}
+
+// CLI11 leaves unknown options, and the first "--", among the words that are not options. A
+// command's own arguments are not checked.
+std::vector<std::string> operands_among(std::vector<std::string> words, bool are_a_command) {
+    for (auto word = words.begin(); word != words.end(); ++word) {
+        if (*word == "--") {
+            words.erase(word);
+            break;
+        }
+        if (word->size() > 1 && word->starts_with('-')) throw unknown_option(*word);
+        if (are_a_command) break;
+    }
+    return words;
 }
 
 }  // namespace
@@ -37,98 +80,56 @@ void option_parser::option_with_default(std::string name, const std::string& val
     entries_.back().implied = std::move(implied);
 }
 
-std::string option_parser::completed(const std::string& word) const {
-    for (const entry& each : entries_) {
-        if (each.names == word && !each.implied.empty()) return word + '=' + each.implied;
+void option_parser::entry::deliver(const std::string& value) const {
+    try {
+        read(value);
+    } catch (const std::runtime_error& error) {
+        throw usage_error(formatted("{}: {}", split(names, ',').back(), error.what()));
     }
-    return word;
 }
 
-const option_parser::entry& option_parser::entry_named(const std::string& name) const {
-    for (const entry& each : entries_) {
-        const auto names = split(each.names, ',');
-        if (std::find(names.begin(), names.end(), name) != names.end()) return each;
-    }
-    throw usage_error(formatted("there is no option '{}'", name));
-}
-
-bool option_parser::needs_next_word(const std::string& word) const {
-    if (word.starts_with("--")) {
-        const auto equals = word.find('=');
-        const bool takes_value = !entry_named(word.substr(0, equals)).value_name.empty();
-        if (equals != std::string::npos && (!takes_value || equals + 1 == word.size())) {
-            throw usage_error(formatted("{} {}", word.substr(0, equals),
-                                        takes_value ? "needs a value" : "takes no value"));
-        }
-        return takes_value && equals == std::string::npos;
-    }
-    for (std::size_t i = 1; i < word.size(); ++i) {  // -ri 50, or -ri50
-        if (!entry_named({'-', word[i]}).value_name.empty()) return i + 1 == word.size();
-    }
-    return false;
-}
-
-// CLI11's own way of stopping at a command also takes a mistyped option for the command.
 std::vector<std::string> option_parser::parse(std::span<const std::string> words,
-                                              bool anywhere) const {
-    std::vector<std::string> options;
-    std::vector<std::string> rest;
-    auto word = words.begin();
-    for (; word != words.end(); ++word) {
-        if (*word == "--") {
-            ++word;
-            break;
-        }
-        if (word->size() < 2 || word->front() != '-') {
-            if (!anywhere) break;
-            rest.push_back(*word);
-            continue;
-        }
-        options.push_back(completed(*word));
-        if (!needs_next_word(options.back())) continue;
-        if (++word == words.end() || word->empty() || looks_like_option(*word)) {
-            throw usage_error(options.back() + " needs a value");
-        }
-        options.push_back(*word);
-    }
-    rest.insert(rest.end(), word, words.end());
-    apply(std::move(options));
-    return rest;
-}
-
-void option_parser::apply(std::vector<std::string> options) const {
+                                              bool stops_at_command) const {
+    // CLI11 takes the words in reverse, and removes each one as it reads it.
+    std::vector<std::string> unread(words.rbegin(), words.rend());
     CLI::App app;
     app.set_help_flag();
+    app.allow_extras()->prefix_command(stops_at_command);
+    std::vector<std::pair<const entry*, const CLI::Option*>> single_valued;
     for (const entry& each : entries_) {
-        const auto read = [&each](const std::string& value) {
-            try {
-                each.read(value);
-            } catch (const std::runtime_error& error) {
-                throw usage_error(formatted("{}: {}", split(each.names, ',').back(), error.what()));
-            }
-        };
-        if (each.value_name.empty()) {
-            app.add_flag_callback(each.names, [read] { read(""); });
-        } else {
-            app.add_option_function<std::string>(each.names, read)
-                ->take_last()
-                ->trigger_on_parse(each.repeats);
-        }
+        const value_kind kind = each.value_name.empty() ? value_kind::none
+                                : each.implied.empty()  ? value_kind::required
+                                                        : value_kind::implied;
+        CLI::Option* option = kind == value_kind::required ? app.add_option(each.names)
+                              : kind == value_kind::none
+                                  ? app.add_flag(each.names)
+                                  : app.add_flag(each.names + '{' + each.implied + '}');
+        option->trigger_on_parse()->each([&, kind](const std::string& value) {
+            check_spelling(words.first(words.size() - unread.size()), value, kind);
+            if (each.repeats) each.deliver(value);
+        });
+        if (!each.repeats) single_valued.emplace_back(&each, option);
     }
-    std::reverse(options.begin(), options.end());  // as CLI11 wants them
     try {
-        app.parse(options);
+        app.parse(unread);
+    } catch (const CLI::ArgumentMismatch&) {
+        throw misuse_of(words.back(), "needs a value");
     } catch (const CLI::Error& error) {
         throw usage_error(error.what());
     }
+    auto operands = operands_among(app.remaining(), stops_at_command);
+    for (const auto& [each, option] : single_valued) {
+        if (!option->empty()) each->deliver(option->results().back());
+    }
+    return operands;
 }
 
 std::vector<std::string> option_parser::parse(std::span<const std::string> words) const {
-    return parse(words, true);
+    return parse(words, false);
 }
 
 std::vector<std::string> option_parser::parse_leading(std::span<const std::string> words) const {
-    return parse(words, false);
+    return parse(words, true);
 }
 
 std::string option_parser::help() const {

@@ -29,7 +29,8 @@ public:
 
     // Returns the words that are not options. Options may stand anywhere before "--".
     std::vector<std::string> parse(std::span<const std::string> words) const;
-    // The same, but our options end at the first word that is not one.
+    // As `parse`, but the first word that is not an option begins a command, which is left as it
+    // is.
     std::vector<std::string> parse_leading(std::span<const std::string> words) const;
 
     std::string help() const;
@@ -42,12 +43,10 @@ private:
         value_reader read;
         std::string implied = {};
         bool repeats = false;
+
+        void deliver(const std::string& value) const;
     };
-    std::string completed(const std::string& word) const;
-    const entry& entry_named(const std::string& name) const;
-    bool needs_next_word(const std::string& word) const;
-    std::vector<std::string> parse(std::span<const std::string> words, bool anywhere) const;
-    void apply(std::vector<std::string> options) const;
+    std::vector<std::string> parse(std::span<const std::string> words, bool stops_at_command) const;
 
     std::vector<entry> entries_;
 };

@@ -12,13 +12,21 @@ from harness import python
     [
         (["--bogus"], "no option '--bogus'"),
         (["-x"], "no option '-x'"),
+        (["-rx"], "no option '-x'"),
+        (["-r-trace"], "no option '-r-trace'"),
+        (["-5"], "no option '-5'"),
+        (["---trace"], "no option '---trace'"),
+        (["--tra", "--"], "no option '--tra'"),
         (["-i", "0"], "--interval: '0'"),
         (["-i", "1.5"], "--interval: '1.5'"),
         (["-i", "-5"], "--interval: '-5'"),
         (["-i", "99999999999"], "--interval"),
         (["-o", ""], "needs a value"),
         (["--output="], "needs a value"),
+        (["--regions="], "--regions needs a value"),
+        (["-o", "--"], "-o needs a value"),
         (["--strict=no"], "takes no value"),
+        (["--strict=true"], "--strict takes no value"),
         (["-o", "%x.csv"], "h, p, r, j, s or %"),
         (["--timeout", "soon"], "'soon' is not a time"),
         (["--timeout", "0"], "'0' is not a time"),
@@ -61,6 +69,26 @@ def test_our_options_end_at_the_command(monitor):
     words = ["-r", "--help", "", "-o", "x y", "--"]
     result = monitor.run("-i50", *python("import sys; print(sys.argv[1:])"), *words)
     assert result.stdout == f"{words}\n"
+
+
+@pytest.mark.parametrize("ours", [[], ["--"], ["-i", "0", "-i50"], ["--output=-r"], ["-o-r", "--"]])
+def test_the_jobs_words_are_never_taken_apart(monitor, ours):
+    words = ["--", "[a,b]", "-ri50", "--output=", "-5", "--"]
+    result = monitor.run(*ours, *python("import sys; print(sys.argv[1:])"), *words)
+    assert result.stdout == f"{words}\n"
+
+
+@pytest.mark.parametrize("words", [["--counters", "5"], ["--regions", "sync"], ["--", "-r"]])
+def test_the_word_after_an_optional_value_or_two_dashes_is_the_command(monitor, words):
+    program = monitor.folder / words[-1]
+    program.write_text("#!/bin/sh\necho mine\n")
+    program.chmod(0o755)
+    monitor.env["PATH"] = f"{monitor.folder}:{monitor.env['PATH']}"
+    assert monitor.run(*words).stdout == "mine\n"
+
+
+def test_a_last_option_without_its_value_is_named(monitor):
+    assert "-i needs a value" in monitor.run("-r", "-i", status=125).stderr
 
 
 def test_a_subcommand_is_one_only_as_the_first_word(monitor):

@@ -1,28 +1,19 @@
 #include "import/open_table.hpp"
 
-#include <sys/stat.h>
+#include <filesystem>
 
 #include <algorithm>
 
 #include "base/text/format.hpp"
 #include "import/smi_reader.hpp"
+#include "recording/layout.hpp"
 #include "recording/table_reader.hpp"
 
 namespace gpumon {
-namespace {
-
-std::string table_path_for(std::string path) {
-    struct stat status {};
-    if (stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return path;
-    path.erase(path.find_last_not_of('/') + 1);
-    if (path.ends_with(".d")) path.resize(path.size() - 2);
-    return path;
-}
-
-}  // namespace
 
 std::unique_ptr<table_source> open_table(const std::string& path, std::optional<micros> interval) {
-    csv_reader csv(table_path_for(path));
+    std::error_code ignored;
+    csv_reader csv(std::filesystem::is_directory(path, ignored) ? table_of(path) : path);
     auto header = csv.find_header([](std::string_view name) {
         return table_reader::is_key(name) || smi_reader::is_key(name);
     });

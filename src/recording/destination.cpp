@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <filesystem>
 
 #include <cerrno>
 
@@ -20,10 +21,8 @@ std::runtime_error cannot_write(const std::string& path) {
 }
 
 // "gpu.csv" becomes "gpu.TAG.csv".
-std::string with_tag(std::string path, const std::string& tag) {
-    const auto dot = path.rfind('.');
-    const auto name = path.rfind('/') + 1;
-    return path.insert(dot != std::string::npos && dot > name ? dot : path.size(), '.' + tag);
+std::string with_tag(std::filesystem::path path, const std::string& tag) {
+    return path.replace_extension('.' + tag + path.extension().string());
 }
 
 // Where locks do not work, as on some NFS and Lustre mounts, we record anyway.

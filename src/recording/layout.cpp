@@ -1,6 +1,7 @@
 #include "recording/layout.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
@@ -28,6 +29,12 @@ std::size_t slot_for(int index, std::optional<int> mig, std::vector<device>& gpu
 }
 
 }  // namespace
+
+std::string table_of(const std::string& folder_path) {
+    std::filesystem::path path = folder_path;
+    if (!path.has_filename()) path = path.parent_path();
+    return path.extension() == ".d" ? path.replace_extension() : path;
+}
 
 std::vector<column> columns_of(const run_facts& run) {
     std::vector<column> columns = {{role::index}, {role::date}, {role::elapsed_time}};

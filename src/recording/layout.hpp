@@ -10,6 +10,8 @@
 namespace gpumon {
 
 inline std::string folder_of(const std::string& table_path) { return table_path + ".d"; }
+// The inverse of folder_of. Any other folder's path only loses its trailing slashes.
+std::string table_of(const std::string& folder_path);
 
 // The files in the folder, besides the one that each type of record names.
 namespace folder_file {

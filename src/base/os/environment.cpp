@@ -1,9 +1,9 @@
 #include "base/os/environment.hpp"
 
 #include <unistd.h>
+#include <filesystem>
 
 #include <array>
-#include <climits>
 
 #include "base/os/fd.hpp"
 #include "base/text/format.hpp"
@@ -42,8 +42,8 @@ std::optional<std::string> environment::get(const std::string& name) const {
 }
 
 std::string own_program() {
-    std::array<char, PATH_MAX> path{};
-    return readlink("/proc/self/exe", path.data(), path.size() - 1) > 0 ? path.data() : "";
+    std::error_code ignored;
+    return std::filesystem::read_symlink("/proc/self/exe", ignored);
 }
 
 std::string host_name() {

@@ -1,9 +1,9 @@
 #include "base/os/fd.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
+#include <filesystem>
 
 #include <algorithm>
 #include <array>
@@ -66,13 +66,13 @@ std::optional<std::string> read_file(const std::string& path) {
 
 std::vector<std::string> names_in(const std::string& folder, std::string_view prefix) {
     std::vector<std::string> names;
-    DIR* listing = opendir(folder.c_str());
-    if (listing == nullptr) return names;
-    while (const dirent* entry = readdir(listing)) {
-        const std::string_view name = entry->d_name;
-        if (name.starts_with(prefix) && name != "." && name != "..") names.emplace_back(name);
+    std::error_code error;
+    // A range-for would throw when a folder of /proc vanishes while it is being listed.
+    for (std::filesystem::directory_iterator entry(folder, error); !error && entry != end(entry);
+         entry.increment(error)) {
+        std::string name = entry->path().filename();
+        if (name.starts_with(prefix)) names.push_back(std::move(name));
     }
-    closedir(listing);
     std::sort(names.begin(), names.end());
     return names;
 }

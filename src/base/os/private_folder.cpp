@@ -4,8 +4,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include <memory>
+#include <filesystem>
 
 #include "base/os/environment.hpp"
 #include "base/text/format.hpp"
@@ -21,13 +20,11 @@ unique_fd lock_folder(const std::string& path) {
     return locked ? std::move(folder) : unique_fd{};
 }
 
-void remove_folder(const std::string& path) {
-    for (const std::string& name : names_in(path, "")) {
-        // unlink takes a link away without following it.
-        if (unlink((path + '/' + name).c_str()) != 0 && errno == EISDIR)
-            remove_folder(path + '/' + name);
-    }
-    rmdir(path.c_str());
+// remove_all stops at its first failure, which must not leave the other entries behind.
+void remove_folder(const std::filesystem::path& folder) {
+    std::error_code ignored;
+    for (const std::string& name : names_in(folder, "")) remove_all(folder / name, ignored);
+    remove(folder, ignored);
 }
 
 }  // namespace

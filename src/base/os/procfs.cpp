@@ -1,12 +1,10 @@
 #include "base/os/procfs.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <memory>
 
 #include "base/text/strings.hpp"
 
@@ -72,9 +70,8 @@ std::optional<process_stat> procfs::stat(pid_t pid) const {
 
 std::vector<pid_t> procfs::pids() const {
     std::vector<pid_t> found;
-    const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(root_.c_str()), closedir);
-    while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
-        if (const auto pid = parse_number<pid_t>(entry->d_name)) found.push_back(*pid);
+    for (const std::string& name : names_in(root_, "")) {
+        if (const auto pid = parse_number<pid_t>(name)) found.push_back(*pid);
     }
     std::sort(found.begin(), found.end());
     return found;

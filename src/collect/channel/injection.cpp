@@ -1,10 +1,8 @@
 #include "collect/channel/injection.hpp"
 
-#include <unistd.h>
+#include <filesystem>
 
 #include <algorithm>
-#include <array>
-#include <climits>
 
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
@@ -27,9 +25,10 @@ injection missing_library(const char* flag, const char* name) {
 // Newer Kokkos aborts unless its two variables agree, so it is all of `names` or none.
 void claim(injection& plan, const char* what, std::initializer_list<const char*> names,
            const std::string& library, const environment& variables) {
+    const std::string own_ending = '/' + std::filesystem::path(library).filename().string();
     for (const char* name : names) {
         const std::string value = variables.get(name).value_or("");
-        if (value.empty() || value.ends_with(library.substr(library.rfind('/')))) continue;
+        if (value.empty() || value.ends_with(own_ending)) continue;
         plan.warnings.push_back(formatted(
             "{} are not recorded: {} is set for another tool, and is left alone", what, name));
         return;
@@ -40,13 +39,12 @@ void claim(injection& plan, const char* what, std::initializer_list<const char*>
 }  // namespace
 
 std::optional<std::string> find_own_library(const std::string& name) {
-    std::array<char, PATH_MAX> path{};
-    std::string folder = own_program();
+    const std::filesystem::path folder = std::filesystem::path(own_program()).parent_path();
     if (folder.empty()) return std::nullopt;
-    folder.erase(folder.rfind('/') + 1);
-    for (const char* relative : {"", GPU_MONITOR_LIBRARIES_FROM_PROGRAM "/"}) {
-        if (realpath((folder + relative + name).c_str(), path.data()) != nullptr)
-            return path.data();
+    for (const char* relative : {".", GPU_MONITOR_LIBRARIES_FROM_PROGRAM}) {
+        std::error_code error;
+        const std::filesystem::path library = canonical(folder / relative / name, error);
+        if (!error) return library.string();
     }
     return std::nullopt;
 }

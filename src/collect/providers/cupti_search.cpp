@@ -2,6 +2,7 @@
 
 #include <glob.h>
 #include <unistd.h>
+#include <filesystem>
 
 #include <algorithm>
 #include <array>
@@ -13,15 +14,18 @@ namespace {
 
 constexpr std::array sonames = {"libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8"};
 
+// A relative folder is not trusted, since it depends on where the job runs.
+bool holds_program(const std::filesystem::path& folder, const std::string& program) {
+    return folder.is_absolute() && access((folder / program).c_str(), X_OK) == 0;
+}
+
 // The folders above those on PATH that hold `program`.
 std::vector<std::string> prefixes_of(const std::string& program, const environment& variables) {
     std::vector<std::string> prefixes;
     const std::string path = variables.get("PATH").value_or("");
     for (const auto folder : split(path, ':')) {
-        if (folder.starts_with('/') &&
-            access((std::string(folder) + '/' + program).c_str(), X_OK) == 0) {
-            prefixes.push_back(std::string(folder) + "/..");
-        }
+        if (holds_program(folder, program))
+            prefixes.push_back(std::filesystem::path(folder) / "..");
     }
     return prefixes;
 }
@@ -29,7 +33,8 @@ std::vector<std::string> prefixes_of(const std::string& program, const environme
 std::vector<std::string> toolkits(const environment& variables) {
     std::vector<std::string> roots;
     for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CONDA_PREFIX"}) {
-        if (const auto root = variables.get(name); root && root->starts_with('/'))
+        if (const auto root = variables.get(name);
+            root && std::filesystem::path(*root).is_absolute())
             roots.push_back(*root);
     }
     for (const std::string& root : prefixes_of("nvcc", variables)) roots.push_back(root);
@@ -71,8 +76,7 @@ std::optional<std::string> find_toolkit_program(const std::string& name,
     for (const auto folder : split(path, ':')) folders.emplace_back(folder);
     for (const std::string& root : toolkits(variables)) folders.push_back(root + "/bin");
     for (const std::string& folder : folders) {
-        if (folder.starts_with('/') && access((folder + '/' + name).c_str(), X_OK) == 0)
-            return folder + '/' + name;
+        if (holds_program(folder, name)) return (std::filesystem::path(folder) / name).string();
     }
     return std::nullopt;
 }

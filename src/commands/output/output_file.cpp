@@ -1,10 +1,8 @@
 #include "commands/output/output_file.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-#include <climits>
+#include <filesystem>
 
 #include "base/text/format.hpp"
 #include "recording/destination.hpp"
@@ -19,19 +17,21 @@ std::runtime_error cannot_write(const std::string& path) {
 }  // namespace
 
 output_file::output_file(const std::string& path) : path_(path) {
-    struct stat status {};
-    const bool exists = stat(path.c_str(), &status) == 0;
+    namespace fs = std::filesystem;
+    std::error_code error;
+    const fs::file_status status = fs::status(path, error);
+    const bool exists = fs::exists(status);
     if (const auto fd = destination::descriptor_named(path)) {
         file_ = unique_fd{fcntl(*fd, F_DUPFD_CLOEXEC, 0)};
-    } else if (exists && !S_ISREG(status.st_mode)) {
+    } else if (exists && !fs::is_regular_file(status)) {
         file_ = open_file(path, O_WRONLY);
     } else if (!exists || access(path.c_str(), W_OK) == 0) {
-        std::array<char, PATH_MAX> target{};
-        if (realpath(path.c_str(), target.data()) != nullptr)
-            path_ = target.data();  // a link stays one
+        // The draft replaces a link's target, so that the link stays a link.
+        if (const fs::path target = fs::canonical(path, error); !error) path_ = target;
         draft_ = formatted("{}.{}.part", path_, getpid());
-        file_ =
-            open_file(draft_, O_WRONLY | O_CREAT | O_EXCL, exists ? status.st_mode & 0777U : 0666U);
+        const auto mode =
+            exists ? static_cast<unsigned>(status.permissions() & fs::perms::all) : 0666U;
+        file_ = open_file(draft_, O_WRONLY | O_CREAT | O_EXCL, mode);
     }
     if (!file_) throw cannot_write(path);
 }
@@ -50,10 +50,8 @@ void output_file::commit() {
 }
 
 bool is_same_file(const std::string& a, const std::string& b) {
-    struct stat first {};
-    struct stat second {};
-    return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    std::error_code ignored;
+    return std::filesystem::equivalent(a, b, ignored);
 }
 
 }  // namespace gpumon

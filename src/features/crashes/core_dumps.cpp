@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <filesystem>
 
 #include <algorithm>
-#include <climits>
 
 #include "base/os/capture.hpp"
 #include "base/os/clock.hpp"
@@ -78,10 +78,10 @@ injection plan_core_dumps(const destination& place, const environment& variables
                     {formatted("--gpu-core is left out: {} is set, and is left alone; unset it",
                                name)}};
     }
-    std::array<char, PATH_MAX> folder{};
+    std::error_code error;
+    const std::string folder = std::filesystem::canonical(folder_of(place.path()), error);
     // The driver would expand a % in the folder's name.
-    if (!place.is_file() || realpath(folder_of(place.path()).c_str(), folder.data()) == nullptr ||
-        std::string_view(folder.data()).find('%') != std::string_view::npos) {
+    if (!place.is_file() || error || folder.find('%') != std::string::npos) {
         return {{},
                 {"--gpu-core is left out: it needs the recording's folder; give -o a file with no "
                  "% in its path"}};
@@ -89,7 +89,7 @@ injection plan_core_dumps(const destination& place, const environment& variables
     const int driver = gpus.empty() ? 0 : std::atoi(gpus[0].driver.value_or("").c_str());
     const bool is_old = driver > 0 && driver < first_driver_with_flags;
     return {{{"CUDA_ENABLE_COREDUMP_ON_EXCEPTION", "1"},
-             {"CUDA_COREDUMP_FILE", formatted("{}/{}%p", folder.data(), folder_file::core_prefix)},
+             {"CUDA_COREDUMP_FILE", formatted("{}/{}%p", folder, folder_file::core_prefix)},
              {is_old ? "CUDA_ENABLE_LIGHTWEIGHT_COREDUMP" : "CUDA_COREDUMP_GENERATION_FLAGS",
               is_old ? "1" : light_dump}},
             {}};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <map>
 
 #include "base/text/format.hpp"
@@ -24,7 +25,8 @@ failure failure_to_read(const std::string& path) {
                       : error == EPERM || error == EBUSY || error == EACCES ? failure::kind::refused
                       : error == ENODEV ? failure::kind::gpu_lost
                                         : failure::kind::error;
-    return {what, formatted("{}: {}", path.substr(path.rfind('/') + 1), error_text(error))};
+    return {what, formatted("{}: {}", std::filesystem::path(path).filename().string(),
+                            error_text(error))};
 }
 
 std::optional<double> read_into(answer& out, const std::string& path) {

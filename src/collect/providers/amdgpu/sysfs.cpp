@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <filesystem>
 #include <map>
 
 #include "base/os/fd.hpp"
@@ -24,10 +25,9 @@ std::optional<std::string> value_in(const std::string& text, const std::string& 
 std::string address_of(const std::string& folder) {
     if (auto named = value_in(read_file(folder + "/uevent").value_or(""), "PCI_SLOT_NAME="))
         return *named;
-    std::array<char, PATH_MAX> target{};
-    const std::string path =
-        realpath(folder.c_str(), target.data()) != nullptr ? target.data() : "";
-    return path.find(':') != std::string::npos ? path.substr(path.rfind('/') + 1) : "";
+    std::error_code ignored;
+    const std::filesystem::path target = std::filesystem::canonical(folder, ignored);
+    return target.string().find(':') != std::string::npos ? target.filename() : "";
 }
 
 std::optional<card> card_at(const std::string& folder) {

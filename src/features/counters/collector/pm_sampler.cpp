@@ -1,6 +1,7 @@
 #include "features/counters/collector/pm_sampler.hpp"
 
 #include <dlfcn.h>
+#include <filesystem>
 
 #include <algorithm>
 
@@ -26,9 +27,9 @@ void* open_cupti(const environment& variables) {
         if (library == nullptr || dladdr(dlsym(library, "cuptiPmSamplingEnable"), &place) == 0)
             continue;
         // CUPTI opens these by name alone, and they lie beside it.
-        const std::string path = place.dli_fname;
+        const std::filesystem::path folder = std::filesystem::path(place.dli_fname).parent_path();
         for (const char* part : {"libnvperf_host.so", "libnvperf_target.so"}) {
-            dlopen((path.substr(0, path.rfind('/') + 1) + part).c_str(), RTLD_LAZY);
+            dlopen((folder / part).c_str(), RTLD_LAZY);
         }
         return library;
     }

@@ -23,6 +23,12 @@ bool is_reading(const smi_field* field) { return field != nullptr && field->is >
 
 bool smi_reader::is_key(std::string_view name) { return is_reading(find_smi_field(name)); }
 
+std::unique_ptr<table_source> smi_reader::open(csv_reader csv,
+                                               const std::vector<std::string>& header,
+                                               std::optional<micros> interval) {
+    return std::make_unique<smi_reader>(std::move(csv), header, interval);
+}
+
 smi_reader::smi_reader(csv_reader csv, std::vector<std::string> header,
                        std::optional<micros> interval)
     : table_source(std::move(csv)), names_(std::move(header)) {

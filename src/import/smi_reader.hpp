@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 
 #include "import/smi_fields.hpp"
 #include "recording/table_source.hpp"
@@ -12,6 +13,9 @@ class smi_reader final : public table_source {
 public:
     // Whether a header with this name in it is such a log's.
     static bool is_key(std::string_view name);
+    static std::unique_ptr<table_source> open(csv_reader csv,
+                                              const std::vector<std::string>& header,
+                                              std::optional<micros> interval);
 
     // `csv` has just found `header`. `interval` stands in for a missing timestamp column.
     smi_reader(csv_reader csv, std::vector<std::string> header, std::optional<micros> interval);

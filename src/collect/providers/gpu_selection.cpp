@@ -111,7 +111,7 @@ std::vector<device> masked(const std::vector<device>& all, const std::optional<s
 }
 
 std::vector<device> seen_by_rocm(std::vector<device> all, const environment& variables,
-                                 bool has_nvidia) {
+                                 bool has_other_vendor) {
     if (!all.empty() && all[0].rocm_ordinal)
         std::erase_if(all, [](const device& gpu) { return !gpu.rocm_ordinal; });
     const auto runtime_mask = variables.get("ROCR_VISIBLE_DEVICES");
@@ -120,7 +120,7 @@ std::vector<device> seen_by_rocm(std::vector<device> all, const environment& var
                  hip_mask ? hip_mask : variables.get("CUDA_VISIBLE_DEVICES"));
     const auto is_integrated = [](const device& gpu) { return gpu.is_integrated; };
     if (!runtime_mask && !hip_mask &&
-        (has_nvidia || !std::all_of(all.begin(), all.end(), is_integrated)))
+        (has_other_vendor || !std::all_of(all.begin(), all.end(), is_integrated)))
         std::erase_if(all, is_integrated);
     return all;
 }
@@ -144,14 +144,20 @@ std::vector<device> named_gpus(const std::vector<device>& all, std::string_view 
 }
 
 std::vector<device> visible_gpus(const std::vector<device>& all, const environment& variables) {
-    const auto first_amd =
-        std::find_if(all.begin(), all.end(), [](const device& gpu) { return gpu.vendor == amd; });
-    std::vector<device> seen = seen_by_cuda({all.begin(), first_amd}, variables);
-    choices chosen;
-    for (const device& gpu :
-         seen_by_rocm({first_amd, all.end()}, variables, first_amd != all.begin()))
-        chosen.emplace(gpu.index, "");
-    for (device& gpu : only_chosen(all, chosen)) seen.push_back(std::move(gpu));
+    std::vector<device> of_nvidia;
+    std::vector<device> of_amd;
+    std::vector<device> seen;
+    for (const device& gpu : all)
+        (gpu.vendor == nvidia ? of_nvidia : gpu.vendor == amd ? of_amd : seen).push_back(gpu);
+    for (device& gpu : seen_by_cuda(of_nvidia, variables)) seen.push_back(std::move(gpu));
+    for (device& gpu : seen_by_rocm(of_amd, variables, of_amd.size() < all.size()))
+        seen.push_back(std::move(gpu));
+    // A mask may name one GPU twice, and in any order.
+    std::sort(seen.begin(), seen.end(),
+              [](const device& a, const device& b) { return a.index < b.index; });
+    seen.erase(std::unique(seen.begin(), seen.end(),
+                           [](const device& a, const device& b) { return a.index == b.index; }),
+               seen.end());
     return seen;
 }
 

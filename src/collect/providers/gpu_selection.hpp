@@ -18,6 +18,7 @@ std::vector<device> named_gpus(const std::vector<device>& all, std::string_view 
 // Reads CUDA_VISIBLE_DEVICES by CUDA's rules. Where CUDA's numbering cannot be known (mixed cards
 // in its default, fastest-first order), every card that a number could mean is returned.
 // AMD's cards go by ROCm's variables, and an integrated one is left out if there are others.
+// Any other vendor's cards are all visible.
 std::vector<device> visible_gpus(const std::vector<device>& all, const environment& variables);
 
 }  // namespace gpumon

@@ -32,8 +32,8 @@ std::vector<device> select_cards(const machine& here, const sampling_request& re
     if (request.gpus) return named_gpus(here.devices(), *request.gpus);
     auto visible = visible_gpus(here.devices(), request.variables);
     // A laptop's integrated GPU is no stand-in for the one whose driver is broken.
-    if (here.problem() && (visible.empty() || visible[0].is_integrated))
-        throw std::runtime_error(*here.problem());
+    if (!here.problems().empty() && (visible.empty() || visible[0].is_integrated))
+        throw std::runtime_error(here.problems().front().reason);
     if (!visible.empty()) return visible;
     std::vector<std::string> masks;
     for (const char* name :
@@ -91,9 +91,9 @@ void plan(discovery& result, const sampling_request& request, const source_setti
     const machine here;
     auto& gpus = result.found.gpus;
     gpus = select_gpus(here, request);
-    if (here.problem())
+    for (const auto& [vendor, reason] : here.problems())
         result.found.events.push_back(
-            {{}, event_kind::no_gpu, "NVIDIA's GPUs are left out: " + *here.problem()});
+            {{}, event_kind::no_gpu, formatted("{}'s GPUs are left out: {}", vendor, reason)});
     for (std::size_t slot = 0; slot < gpus.size(); ++slot) {
         if (const auto& fault = gpus[slot].fault) {
             const failure why{failure::kind::gpu_lost, *fault};

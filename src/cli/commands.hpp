@@ -19,12 +19,12 @@ int serve_command(command_words words);
 int doctor_command(command_words words);
 int selftest_command(command_words words);
 
-// Shared among them.
+// The rest are helpers that several commands share.
 result_style parse_result_style(const std::string& name);
 micros parse_interval(const std::string& milliseconds);
 // For a subcommand that takes only options. Parses them, and prints the help if it is asked for.
 bool shows_help(option_parser& parser, command_words words, const char* name, const char* purpose);
-// Returns 0, or throws if stdout did not take it.
+// Prints `text` and returns the exit status 0. Throws if stdout cannot be written.
 int print_output(const std::string& text);
 
 }  // namespace gpumon

@@ -27,18 +27,18 @@ Examples:
   gpu_monitor compare --baseline main.json --fail-above 5% ./benchmark
 )";
 
-// As they were given, before they are checked against each other.
+// The limits as the user gave them, before they are checked against each other.
 struct limits {
     std::optional<int> runs;
-    std::optional<int> least;
-    std::optional<int> most;
-    int cells = 1000;
+    std::optional<int> min_runs;
+    std::optional<int> max_runs;
+    int max_cells = 1000;
 };
 
-int count_in(argument value, int least) {
+int count_in(argument value, int min_count) {
     const auto number = parse_number<int>(value);
-    if (!number || *number < least)
-        throw user_error("'{}' is not a whole number, {} or more", value, least);
+    if (!number || *number < min_count)
+        throw user_error("'{}' is not a whole number, {} or more", value, min_count);
     return *number;
 }
 
@@ -81,9 +81,9 @@ void declare_runs(option_parser& parser, compare_options& to, limits& given) {
     parser.option("-r,--runs", "N", "time each exactly this often",
                   [&](argument value) { given.runs = count_in(value, 1); });
     parser.option("-m,--min-runs", "N", "otherwise at least this often (10)",
-                  [&](argument value) { given.least = count_in(value, 1); });
+                  [&](argument value) { given.min_runs = count_in(value, 1); });
     parser.option("-M,--max-runs", "N", "and at most this often (1000)",
-                  [&](argument value) { given.most = count_in(value, 1); });
+                  [&](argument value) { given.max_runs = count_in(value, 1); });
     parser.option("--precision", "PERCENT",
                   "between those, stop when the ratios of time are known this well (1%)",
                   [&](argument value) { to.rule.precision = percentage_in(value); });
@@ -121,7 +121,7 @@ void declare_cells(option_parser& parser, matrix& to, limits& given) {
     parser.repeated("-n,--command-name", "NAME", "what to call each command",
                     [&](argument value) { to.names.push_back(value); });
     parser.option("--max-cells", "N", "refuse more combinations than this (1000)",
-                  [&](argument value) { given.cells = count_in(value, 1); });
+                  [&](argument value) { given.max_cells = count_in(value, 1); });
 }
 
 void declare_results(option_parser& parser, compare_options& to) {
@@ -143,7 +143,8 @@ void declare_results(option_parser& parser, compare_options& to) {
                   [&](argument value) { to.tolerance = percentage_in(value); });
 }
 
-// -L alone takes two words, and its values often look like options.
+// Rewrites "-L NAME VALUES" as one word. No other option takes two, and its values often look like
+// options.
 std::vector<std::string> with_lists_joined(command_words words) {
     std::vector<std::string> out;
     auto at = words.begin();
@@ -159,14 +160,14 @@ std::vector<std::string> with_lists_joined(command_words words) {
 }
 
 void settle_rounds(stopping_rule& rule, const limits& given) {
-    if (given.runs && (given.least || given.most))
+    if (given.runs && (given.min_runs || given.max_runs))
         throw usage_error("give either --runs, or --min-runs and --max-runs");
-    if (given.least && given.most && *given.least > *given.most)
+    if (given.min_runs && given.max_runs && *given.min_runs > *given.max_runs)
         throw usage_error("--min-runs is more than --max-runs");
     rule.max_rounds = given.runs.value_or(
-        given.most.value_or(std::max(rule.max_rounds, given.least.value_or(0))));
+        given.max_runs.value_or(std::max(rule.max_rounds, given.min_runs.value_or(0))));
     rule.min_rounds =
-        given.runs.value_or(given.least.value_or(std::min(rule.min_rounds, rule.max_rounds)));
+        given.runs.value_or(given.min_runs.value_or(std::min(rule.min_rounds, rule.max_rounds)));
 }
 
 void check(const compare_options& options, const limits& given) {
@@ -174,10 +175,10 @@ void check(const compare_options& options, const limits& given) {
     if (span.commands.empty()) throw usage_error("give the commands to compare, each in quotes");
     if (std::count(span.commands.begin(), span.commands.end(), "") > 0)
         throw usage_error("a command is empty");
-    if (span.size() > given.cells)
+    if (span.size() > given.max_cells)
         throw usage_error(
             formatted("that makes {:.0f} cells; if you mean it, raise --max-cells from {}",
-                      span.size(), given.cells));
+                      span.size(), given.max_cells));
     for (const auto& [flag, hooks] :
          {std::pair{"--setup", &span.setups}, {"--prepare", &span.prepares}}) {
         if (hooks->size() > 1 && hooks->size() != span.commands.size())

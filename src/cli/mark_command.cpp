@@ -6,7 +6,8 @@
 namespace gpumon {
 namespace {
 
-// Text such as "--- step 2", "-5 dB" or the name "-O3" is not an option.
+// Puts "--" before the message and joins each region's name to its option, so that text such as
+// "--- step 2", "-5 dB" or the name "-O3" is not taken for an option.
 std::vector<std::string> with_text_set_apart(command_words words) {
     std::vector<std::string> out;
     auto word = words.begin();

@@ -8,7 +8,7 @@
 
 namespace {
 
-// Each slow client holds one, until the watchdog cuts it off.
+// Each slow client holds a thread until the watchdog cuts it off.
 constexpr std::size_t thread_count = 64;
 
 void set_limits(httplib::Server& server, int& listener) {

@@ -8,7 +8,8 @@ namespace gpumon::http {
 
 constexpr const char* library_name = "libgpu_monitor_http.so";
 
-// Called on any thread. It hands the page to `take`, with `reply`.
+// The server calls the page_maker on any of its threads. The page_maker answers by calling `take`
+// with `reply` and the page's text.
 using page_taker = void (*)(void* reply, const char* text, std::size_t size);
 using page_maker = void (*)(void* context, void* reply, page_taker take);
 

@@ -28,7 +28,8 @@ bool is_on_port(int fd, int port) {
            ntohs(own.sin6_port) == port;
 }
 
-// Zero before Linux 4.1, whose headers we may be built with; the time limit then does the work.
+// Returns zero before Linux 4.1, where only the time limit applies. The field is read by its
+// offset, because we may be built with older kernel headers.
 std::uint64_t bytes_received(int fd) {
     constexpr int tcp_info_option = 11;
     std::array<std::uint64_t, 17> info{};  // struct tcp_info, up to tcpi_bytes_received

@@ -22,14 +22,15 @@ struct smi_field {
     };
 
     std::string_view name;
-    role is;
+    role kind;
     metric id = {};
     std::string_view unit = {};  // in lower case
     double scale = 1;            // to our unit; for a throttle reason, its bit
 };
 
-// `title` is a header's cell in lower case, with or without its unit. Null if we have no use for
-// it. Where two fields give one metric, the better has the lower address.
+// Returns the field for `title`, a header's cell in lower case, with or without its unit, or null
+// if we have no use for that column. The fields lie in one array, in which the better of two fields
+// for one metric comes first.
 const smi_field* find_smi_field(std::string_view title);
 
 // "2026/12/25 10:07:40.282" or its ISO form, as the time since 1970 in the log's own zone.

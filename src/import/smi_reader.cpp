@@ -12,12 +12,12 @@ namespace {
 using namespace std::chrono_literals;
 using role = smi_field::role;
 
-// Every GPU must show in this many lines.
+// The GPUs are found by reading this many lines ahead, so each must appear within them.
 constexpr std::size_t lines_ahead = 512;
 constexpr std::size_t max_gpus = 64;
 constexpr const char* add_index = "add index to --query-gpu";
 
-bool is_reading(const smi_field* field) { return field != nullptr && field->is >= role::reading; }
+bool is_reading(const smi_field* field) { return field != nullptr && field->kind >= role::reading; }
 
 }  // namespace
 
@@ -40,7 +40,7 @@ smi_reader::smi_reader(csv_reader csv, std::vector<std::string> header,
     }
     std::stable_sort(order_.begin(), order_.end(),
                      [&](auto a, auto b) { return fields_[a] > fields_[b]; });
-    if (fields_[order_.back()]->is != role::timestamp) {
+    if (fields_[order_.back()]->kind != role::timestamp) {
         if (!interval) {
             throw csv_.error(
                 "this nvidia-smi log has no timestamp column; add timestamp to --query-gpu, or "
@@ -71,12 +71,12 @@ std::optional<double> smi_reader::read_quantity(std::size_t column, std::string_
 void smi_reader::read_cell(std::size_t column, std::string_view cell, entry& into) {
     const smi_field& field = *fields_[column];
     const number_cells::place place = at(names_[column]);
-    if (field.is > role::index && means_no_value(cell)) return;
+    if (field.kind > role::index && means_no_value(cell)) return;
     const auto add_reasons = [&](std::uint32_t bits) {
         into.values.set(field.id,
                         bits | static_cast<std::uint32_t>(into.values[field.id].value_or(0)));
     };
-    switch (field.is) {
+    switch (field.kind) {
         case role::timestamp:
             if (const auto time = parse_smi_time(cell)) return void(into.time = *time);
             throw place.error(cell,
@@ -138,7 +138,8 @@ bool smi_reader::read_entry() {
     return true;
 }
 
-// With nothing to name them, the GPUs of one sweep show as lines that are close in time.
+// Counts the GPUs of a log that has no column to tell them apart. nvidia-smi reads them in one
+// sweep, so a sweep shows as a group of lines that are close in time.
 std::size_t smi_reader::count_unnamed_gpus() const {
     const auto step = [&](std::size_t i) { return ahead_[i].time - ahead_[i - 1].time; };
     for (std::size_t count = 2; count <= 16 && count < ahead_.size() && !interval_; ++count) {
@@ -238,11 +239,12 @@ void smi_reader::advance() {
     row_.t = t;
     ++rows_;
     row_.gpus.assign(facts_.gpus.size(), {});
-    for (std::size_t least = 0; !ahead_.empty() || read_entry(); ahead_.pop_front(), ++entries_) {
+    for (std::size_t min_slot = 0; !ahead_.empty() || read_entry();
+         ahead_.pop_front(), ++entries_) {
         const std::size_t slot = slot_of(ahead_.front());
-        if (slot < least) break;
+        if (slot < min_slot) break;
         row_.gpus[slot] = ahead_.front().values;
-        least = slot + 1;
+        min_slot = slot + 1;
     }
 }
 

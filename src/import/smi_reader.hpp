@@ -11,7 +11,7 @@ namespace gpumon {
 
 class smi_reader final : public table_source {
 public:
-    // Whether a header with this name in it is such a log's.
+    // Whether a header that has a column of this name belongs to an nvidia-smi log.
     static bool is_key(std::string_view name);
     static std::unique_ptr<table_source> open(csv_reader csv,
                                               const std::vector<std::string>& header,
@@ -27,7 +27,7 @@ private:
         std::uint64_t line = 0;
         micros time{};
         std::optional<int> index;
-        std::string identity;  // the best that the log has, or empty
+        std::string identity;  // the best name that the log has for the GPU, or empty
         device gpu;
         readings values;
     };

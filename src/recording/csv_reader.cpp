@@ -10,7 +10,8 @@ namespace {
 
 constexpr auto none = std::string_view::npos;
 
-// Tells, byte by byte, what a quote means. One in the middle of a bare cell is just text.
+// Tracks, byte by byte, whether a cell is quoted. A quote in the middle of a bare cell is just
+// text.
 class quote_tracker {
 public:
     explicit quote_tracker(char separator) : separator_(separator) {}

@@ -27,10 +27,10 @@ public:
 
     // False at the end. Empty lines are skipped. The record lasts until the next call.
     bool next();
-    // As it stands in the file. The byte after it can be read, and is no digit.
+    // The record as it stands in the file. The byte after it is safe to read, and is never a digit.
     std::string_view record() const { return record_; }
     const std::vector<std::string_view>& cells();
-    // Whether its cells hold nothing but spaces, or are the header's again.
+    // Whether the record is blank, or repeats the header.
     bool is_filler();
     // The file stops without ending this record: it is still being written, or was cut short.
     bool is_unfinished() const { return unfinished_; }

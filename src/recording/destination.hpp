@@ -30,10 +30,11 @@ public:
     // A pipe, a terminal or a device has no folder, and cannot be rewritten.
     bool is_file() const { return is_file_; }
 
-    // A table that we have just made gets its header, so that it reads even if we are killed now.
+    // Writes the header to a table that we have just made, so that it is readable even if we are
+    // killed before the first row.
     void begin_new_table(std::string_view header) const;
-    // Removes the earlier recording. If the table begins with `header`, that stays, for the same
-    // reason, and the result is true.
+    // Removes the earlier recording. If the table begins with `header`, the header stays, so that
+    // the table is readable at every moment, and the result is true.
     bool clear(std::string_view header);
     // These two need `is_file`.
     unique_fd create_in_folder(const char* name) const;
@@ -47,8 +48,9 @@ private:
     std::string path_;
     unique_fd table_;
     unique_fd folder_;
-    // With when each was written. By the time of `clear` the job may have made new ones, and in a
-    // container, where pids repeat, under the same names.
+    // The core dumps of an earlier run, with the time at which each was written. By the time of
+    // `clear` the job may have made new dumps, and in a container, where pids repeat, under the
+    // same names.
     std::map<std::string, nanos> old_cores_;
     bool is_file_ = false;
     bool made_table_ = false;

@@ -36,7 +36,8 @@ namespace gpumon {
 // Empty, or one of the usual ways to write that there is no reading.
 bool means_no_value(std::string_view cell);
 
-// The careful path. A file may use either decimal mark, but only one.
+// Reads the cells that read_plain_number cannot. A file may use a decimal point or a decimal comma,
+// but not both.
 class number_cells {
 public:
     struct place {
@@ -49,11 +50,12 @@ public:
 
     // Throws unless `cell` is surely one number. In a column of whole numbers, "1,980" is not.
     double read(std::string_view cell, bool is_whole, const place& at);
-    // Nothing, and counted, if the metric cannot have that value.
+    // Returns `value` if the metric can have it. Otherwise counts it as invalid and returns
+    // nothing.
     std::optional<double> checked(metric id, double value, const place& at);
     void count_invalid(const place& at);
 
-    // For the hot path: whether it may take '.' as the mark.
+    // Whether the file uses a decimal point, as read_plain_number assumes.
     bool uses_point() const { return mark_ == '.'; }
     std::optional<event> remark() const;
 

@@ -9,8 +9,8 @@
 
 namespace gpumon {
 
-// `input` is its stdin, as a file that can be opened again and seeked. Nothing if it cannot be run,
-// or is killed for not ending within `timeout`.
+// Returns what `command` prints, or nothing if it cannot be run or is killed for outlasting
+// `timeout`. Its stdin is a file that holds `input`, so it can be opened again and seeked.
 std::optional<std::string> capture_output(const std::vector<std::string>& command,
                                           std::string_view input, micros timeout);
 

@@ -13,7 +13,7 @@ struct environment {
     std::map<std::string, std::string> variables;
 
     static environment current();
-    // As it was when the process started. Empty if we may not read it.
+    // The variables with which the process started. Empty if we may not read them.
     static environment of_process(pid_t pid);
 
     std::optional<std::string> get(const std::string& name) const;

@@ -44,7 +44,7 @@ std::pair<unique_fd, unique_fd> socket_pair();
 bool write_all(int fd, std::string_view bytes);
 std::optional<std::string> read_file(const std::string& path);
 
-// Those in `folder` that begin with `prefix`, sorted.
+// The sorted names in `folder` that begin with `prefix`. A folder that cannot be read has none.
 std::vector<std::string> names_in(const std::string& folder, std::string_view prefix);
 
 // Waits for input on any of `fds`, skipping negative ones. No `timeout` means for ever.

@@ -37,7 +37,7 @@ void prepare(const helper_setup& setup, int link_fd) {
     prctl(PR_SET_NAME, setup.name.c_str());
     const rlimit no_core{0, 0};
     setrlimit(RLIMIT_CORE, &no_core);
-    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {  // one for each traced process
+    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {  // each traced process takes one
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);
     }

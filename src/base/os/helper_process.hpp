@@ -32,8 +32,8 @@ public:
     pid_t pid() const { return pid_; }
     packet_link& link() { return link_; }
 
-    // Gives it `grace` to exit, then kills it. One that is stuck in the kernel is left behind.
-    // Returns its wait status, if we saw it end.
+    // Gives the helper `grace` to exit, then kills it. A helper that is stuck in the kernel is left
+    // behind. Returns the wait status, if we saw the helper end.
     std::optional<int> end(micros grace);
 
 private:

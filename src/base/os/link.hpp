@@ -19,7 +19,7 @@ public:
     packet_link() = default;
     explicit packet_link(unique_fd socket) : socket_(std::move(socket)) {}
 
-    // To wait on. Negative once the other side has gone.
+    // The descriptor to poll for packets. It is negative once the other side has gone.
     int fd() const { return socket_.get(); }
     bool is_open() const { return static_cast<bool>(socket_); }
     void close() { socket_.reset(); }

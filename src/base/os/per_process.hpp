@@ -8,8 +8,8 @@
 
 namespace gpumon {
 
-// This process's one `State`. It is never destroyed. A forked child gets a new one, since the
-// parent's may be locked by a thread that the child does not have.
+// Returns this process's only `State`, which is never destroyed. A forked child gets a new `State`,
+// since the parent's may be locked by a thread that the child does not have.
 template <typename State>
 State& per_process() {
     struct owned {

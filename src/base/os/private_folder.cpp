@@ -30,11 +30,11 @@ void remove_folder(const std::filesystem::path& folder) {
 }  // namespace
 
 private_folder::private_folder(const std::string& parent) {
-    // With the host's name, since a lock may not reach across a shared file system.
+    // The name includes the host's, since a lock may not reach across a shared file system.
     const std::string prefix = formatted("gpu_monitor.{}.{}.", geteuid(), host_name());
     for (const std::string& name : names_in(parent, prefix)) {
         const std::string path = parent + '/' + name;
-        // An empty one may be so new that its owner has yet to lock it.
+        // An empty folder may be so new that its owner has yet to lock it.
         if (names_in(path, "").empty()) continue;
         if (const unique_fd lock = lock_folder(path)) remove_folder(path);
     }

@@ -8,7 +8,8 @@
 
 namespace gpumon {
 
-// Nothing can tidy up after KILL, so each new one removes those whose owners have died.
+// A process that is killed cannot remove its folder, so making a new folder also removes those
+// whose owners have died.
 class private_folder {
 public:
     // Throws if it cannot be made in `parent`.

@@ -103,7 +103,8 @@ std::vector<process_stat> process_tree::members(micros now) {
     } else {
         scan_wanted_ = true;
     }
-    // A process has its id a moment before /proc shows it, so any new id earns a scan in the end.
+    // A process has its id a moment before /proc shows it, so every new id is followed by a full
+    // scan sooner or later.
     const bool scan_due = !scanned_at_ || now - *scanned_at_ >= scan_period;
     if (newest != newest_seen_) scan_wanted_ = true;
     newest_seen_ = newest.value_or(0);

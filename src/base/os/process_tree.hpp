@@ -14,8 +14,9 @@ struct job_identity {
     pid_t adopter = 0;  // the subreaper that inherits the job's orphans, if there is one
     std::vector<pid_t> bystanders;  // our own processes, which are never the job's
 
-    // Variables with their values. A process that has any of the first is the job's, whoever its
-    // parent is, and one that has all of the second is another rank of the job's launch.
+    // Environment variables with their values. A process that has any of `own_marks` is the job's,
+    // whoever its parent is. A process that has all of `sibling_marks` is another rank of the job's
+    // launch.
     std::vector<std::pair<std::string, std::string>> own_marks = {};
     std::vector<std::pair<std::string, std::string>> sibling_marks = {};
 
@@ -39,13 +40,13 @@ public:
     // The job's processes, parents first. New ones are found at once where the kernel names the
     // ids that it hands out, and within a second elsewhere.
     std::vector<process_stat> members(micros now);
-    // The same, from a look at every process.
+    // As `members`, but always scans the whole of /proc.
     std::vector<process_stat> all_members();
 
     // Whether `pid` is the job's, or nothing if /proc shows no such process.
     std::optional<bool> owns(pid_t pid);
-    // For one that it does not own. That costs more, and one found to be ours is owned from then
-    // on.
+    // Judges a process that `owns` has rejected by its environment, which is slower to read. A
+    // process that is found to be ours is owned from then on.
     enum class kinship : std::uint8_t { ours, sibling, stranger };
     kinship judge_by_marks(pid_t pid);
     std::optional<process_stat> stat(pid_t pid) const { return proc_.stat(pid); }

@@ -20,9 +20,9 @@ public:
     static std::pair<std::size_t, std::size_t> size();
     static void draw(const std::vector<std::string>& lines);
 
-    // Negative if there is no keyboard.
+    // The descriptor to poll for keys. It is negative if there is no keyboard.
     int keyboard() const { return before_ ? 0 : -1; }
-    // Those that are waiting. Nothing if the terminal has gone.
+    // The keys pressed since the last call, or nothing if the terminal has gone.
     std::optional<std::string> keys() const;
 
 private:

@@ -19,17 +19,17 @@ std::thread start_quiet_thread(std::function<void()> body) {
     return std::thread(std::move(body));
 }
 
-doorbell::doorbell() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+wakeup_fd::wakeup_fd() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
     if (!event_) throw std::system_error(errno, std::generic_category(), "cannot make an eventfd");
 }
 
-void doorbell::ring() const { eventfd_write(fd(), 1); }
+void wakeup_fd::notify() const { eventfd_write(fd(), 1); }
 
-bool doorbell::wait(micros timeout) const {
+bool wakeup_fd::wait(micros timeout) const {
     std::array fds{input_on(fd())};
     wait_for_input(fds, timeout);
-    eventfd_t rings = 0;
-    return fds[0].revents != 0 && eventfd_read(fd(), &rings) == 0;
+    eventfd_t count = 0;
+    return fds[0].revents != 0 && eventfd_read(fd(), &count) == 0;
 }
 
 }  // namespace gpumon

@@ -12,7 +12,8 @@ namespace gpumon {
 // Inside someone else's program, a signal must never be delivered to a thread of ours.
 std::thread start_quiet_thread(std::function<void()> body);
 
-// For a call that may never return. What `body` holds is let go of before the future is ready.
+// Runs `body`, which may never return, on a detached thread. Whatever `body` has captured is
+// destroyed before the future is ready.
 template <typename Body>
 auto run_detached(Body body) {
     const auto promise = std::make_shared<std::promise<decltype(body())>>();
@@ -34,13 +35,14 @@ bool is_ready(const std::future<Value>& pending) {
     return pending.wait_for(micros{}) == std::future_status::ready;
 }
 
-// Unlike a condition variable on old C libraries, its waits ignore steps of the wall clock.
-class doorbell {
+// An eventfd with which one thread wakes another. A condition variable would not do, because on old
+// C libraries its timeouts follow steps of the wall clock.
+class wakeup_fd {
 public:
-    doorbell();
+    wakeup_fd();
 
-    void ring() const;
-    // Returns true when rung, at once if it was rung earlier, or false after `timeout`.
+    void notify() const;
+    // Returns true when notified, at once if that happened earlier, or false after `timeout`.
     bool wait(micros timeout) const;
     int fd() const { return event_.get(); }
 

@@ -1,4 +1,5 @@
-// Keeps text that came from users or drivers as text, wherever it is shown.
+// Escapes text from users and drivers, so that no terminal, file or shell mistakes it for a
+// command.
 #pragma once
 
 #include <string>

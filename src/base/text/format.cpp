@@ -1,4 +1,4 @@
-// Header-only, so that neither the command nor the static library needs libfmt.so.
+// fmt is compiled in here, so that neither the command nor the static library needs libfmt.so.
 #define FMT_HEADER_ONLY
 #include "base/text/format.hpp"
 

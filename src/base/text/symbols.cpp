@@ -26,10 +26,10 @@ std::string demangled(const std::string& symbol) {
     return text ? text.get() : symbol;
 }
 
-std::string brief_name(std::string_view name, std::size_t most) {
+std::string brief_name(std::string_view name, std::size_t max_length) {
     if (name.starts_with("void ")) name.remove_prefix(5);
     name = without_parameters(name);
-    if (name.size() <= most) return std::string(name);
+    if (name.size() <= max_length) return std::string(name);
     constexpr std::string_view anonymous = "(anonymous namespace)";
     std::string out;
     for (std::size_t end = 0; (end = name.find("::")) != std::string_view::npos;

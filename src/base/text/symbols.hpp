@@ -7,7 +7,8 @@ namespace gpumon {
 
 // A name that is not mangled stays as it is.
 std::string demangled(const std::string& symbol);
-// Without its return type and parameters, and if it is still longer than `most`, its namespaces.
-std::string brief_name(std::string_view name, std::size_t most = 60);
+// Drops the return type and parameters, and also the namespaces if the name is still longer than
+// `max_length`.
+std::string brief_name(std::string_view name, std::size_t max_length = 60);
 
 }  // namespace gpumon

@@ -7,7 +7,7 @@
 namespace gpumon {
 namespace {
 
-// Text that is already guarded gets one more, so that taking one off is always right.
+// Text that already starts with a guarding ' gets another, so that a reader can always remove one.
 bool needs_guard(std::string_view text) {
     const auto first = text.find_first_not_of("' ");
     return first != std::string_view::npos &&

@@ -13,14 +13,14 @@ namespace {
 
 using suffix = std::pair<std::string_view, double>;
 
-// The number times its suffix's factor, if that lies between 1 and `most`.
+// The number times its suffix's factor, if that lies between 1 and `max_value`.
 std::optional<double> scaled(std::string_view text, std::initializer_list<suffix> suffixes,
-                             double most) {
+                             double max_value) {
     const auto digits = text.substr(0, text.find_first_not_of("0123456789."));
     const auto number = parse_number<double>(digits);
     const std::string unit = lower_case(trim(text.substr(digits.size())));
     for (const auto& [name, factor] : suffixes) {
-        if (number && name == unit && *number * factor >= 1 && *number * factor <= most) {
+        if (number && name == unit && *number * factor >= 1 && *number * factor <= max_value) {
             return *number * factor;
         }
     }

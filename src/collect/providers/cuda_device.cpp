@@ -19,7 +19,7 @@ bool call(void* driver, const char* name, Args... arguments) {
 
 std::optional<std::string> uuid_of(void* driver, int device) {
     std::array<unsigned char, 16> bytes{};
-    // Unlike its _v2, this names the whole card under MIG.
+    // Under MIG, cuDeviceGetUuid names the whole card, whereas its _v2 names the slice.
     if (!call(driver, "cuDeviceGetUuid", bytes.data(), device)) return std::nullopt;
     return uuid_text(bytes);
 }

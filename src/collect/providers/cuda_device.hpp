@@ -6,13 +6,13 @@
 
 namespace gpumon {
 
-// Both give a UUID as NVML writes it.
+// UUIDs here are written as NVML writes them.
 
-// That of this thread's context. It neither loads nor initialises CUDA.
+// The UUID of the GPU of this thread's context. This neither loads nor initialises CUDA.
 std::optional<std::string> current_cuda_device();
-// That of CUDA's device 0. This does both.
+// The UUID of CUDA's device 0. This loads and initialises CUDA.
 std::optional<std::string> first_cuda_device();
-// This too initialises CUDA.
+// CUDA's number for the GPU with this UUID. This loads and initialises CUDA.
 std::optional<int> cuda_ordinal_of(const std::string& uuid);
 
 }  // namespace gpumon

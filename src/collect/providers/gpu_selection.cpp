@@ -96,7 +96,8 @@ std::vector<device> seen_by_cuda(const std::vector<device>& all, const environme
     return unsure ? all : only_chosen(all, chosen);
 }
 
-// In the mask's order, since the next mask counts among these.
+// Returns the GPUs that `mask` names, in the mask's order, because HIP's mask numbers the GPUs that
+// ROCr's mask has left.
 std::vector<device> masked(const std::vector<device>& all, const std::optional<std::string>& mask) {
     if (!mask) return all;
     std::vector<device> kept;

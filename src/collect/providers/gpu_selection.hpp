@@ -10,7 +10,8 @@
 
 namespace gpumon {
 
-// Both return cards in the order of `all`. Where slices are named, `mig_uuids` keeps only those.
+// Both functions return cards in the order of `all`. Where slices are named, a card's `mig_uuids`
+// keeps only those slices.
 
 // "ALL", or indices and UUIDs separated by commas. Throws, listing `all`, if one is unknown.
 std::vector<device> named_gpus(const std::vector<device>& all, std::string_view list);

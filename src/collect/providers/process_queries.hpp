@@ -14,7 +14,7 @@ struct gpu_process {
 // Fills the list, or says why it cannot.
 using process_lister = std::function<std::optional<failure>(std::vector<gpu_process>&)>;
 
-// The first few that compute on it, as "4242 (python)".
+// Names the first few processes that compute on the GPU, each like "4242 (python)".
 std::vector<std::string> user_names(const process_lister& list);
 
 query job_memory_query(int gpu_index, const process_lister& list, const source_settings& settings);

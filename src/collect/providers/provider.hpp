@@ -16,8 +16,8 @@ struct source_settings {
     micros interval{};  // between rows
     metric_choice choice;
     std::shared_ptr<process_tree> job;
-    // There is no job, but someone watches the machine: list every process, and keep the energy
-    // fresh.
+    // True for `top` and `serve`, which watch the machine and not a job. The queries then list
+    // every process, and keep the energy fresh.
     bool is_watched = false;
 };
 
@@ -32,7 +32,7 @@ public:
 
     // Every GPU that we may use, broken ones included.
     virtual const std::vector<device>& devices() const = 0;
-    // One of a device's `mig_uuids`.
+    // Describes the MIG slice with this UUID, which is one of a device's `mig_uuids`.
     virtual device slice(const std::string& uuid) const { throw std::out_of_range(uuid); }
     virtual card_health health(const device& gpu) const = 0;
     // The queries that record `gpu`, which has no fault.

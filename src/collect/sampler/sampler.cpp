@@ -53,7 +53,7 @@ struct worker {
     std::shared_ptr<scheduled_query> running;
     micros running_since{};
     bool done = false;
-    doorbell bell;
+    wakeup_fd bell;
     std::thread thread;
 
     bool takes_rows() const { return serves == lane::tick; }
@@ -102,7 +102,7 @@ public:
         const auto worth_waiting_for = [](const auto& each) {
             return !each->done && !(each->running && each->running->told_stuck);
         };
-        for (const auto& each : workers_) each->bell.ring();
+        for (const auto& each : workers_) each->bell.notify();
         while (std::any_of(workers_.begin(), workers_.end(), worth_waiting_for) &&
                elapsed() < deadline) {
             lock.unlock();
@@ -141,7 +141,7 @@ private:
         if (next->what->query.lane == lane::own) return set_apart(next);
         worker& home = worker_for(next->what->query.lane);
         home.duties.push_back(next);
-        home.bell.ring();
+        home.bell.notify();
     }
 
     void set_apart(const std::shared_ptr<scheduled_query>& slow) {
@@ -189,7 +189,7 @@ private:
         }
         take_final_readings(me, found, lock);
         me.done = true;
-        worker_done_.ring();
+        worker_done_.notify();
     }
 
     // False if the time has already come.
@@ -270,7 +270,7 @@ private:
         next->when.ran(began, ended, me.takes_rows() ? micros{} : limits.lead,
                        found.failed.has_value());
         board_.post(what, found);
-        if (board_.events().take_alarm() && !std::exchange(alarm_rung_, true)) alarm_.ring();
+        if (board_.events().take_alarm() && !std::exchange(alarm_rung_, true)) alarm_.notify();
         return ended - began;
     }
 
@@ -293,8 +293,8 @@ private:
     std::mutex mutex_;
     latest_readings board_;
     std::list<std::shared_ptr<worker>> workers_;
-    doorbell worker_done_;
-    doorbell alarm_;
+    wakeup_fd worker_done_;
+    wakeup_fd alarm_;
     bool alarm_rung_ = false;
     micros next_row_{};
     std::optional<micros> row_under_way_;

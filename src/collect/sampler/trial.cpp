@@ -12,7 +12,7 @@ namespace {
 // Shared with threads that may never return.
 struct trial_state {
     std::mutex mutex;
-    doorbell progress;
+    wakeup_fd progress;
     std::map<const task*, answer> answers;
     bool over = false;
 };
@@ -29,7 +29,7 @@ void try_each(const task_list& tasks, trial_state& state) {
         lock.lock();
         next->busy = false;
         state.answers.emplace(next.get(), std::move(found));
-        state.progress.ring();
+        state.progress.notify();
     }
 }
 

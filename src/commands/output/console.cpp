@@ -40,9 +40,9 @@ bool shows_sparklines() {
 }
 
 void warn(std::string_view text) {
-    constexpr int patience_ms = 100;
+    constexpr int timeout_ms = 100;
     pollfd room{STDERR_FILENO, POLLOUT, 0};
-    if (poll(&room, 1, patience_ms) != 1 || room.revents != POLLOUT) return;
+    if (poll(&room, 1, timeout_ms) != 1 || room.revents != POLLOUT) return;
     write_all(STDERR_FILENO, "gpu_monitor: " + for_terminal(text) + '\n');
 }
 

@@ -1,16 +1,16 @@
-// The one way in which we speak to the user.
+// Everything that we print for the user goes through these functions.
 #pragma once
 
 #include <string_view>
 
 namespace gpumon {
 
-// To stdout. False if that failed.
+// Writes to stdout, and returns false if that failed.
 bool print(std::string_view text);
-// The same for a process that has blocked its signals: while stdout takes nothing, INT, TERM or HUP
-// ends the wait.
+// As `print`, for a process that has blocked its signals: if stdout is stuck, INT, TERM or HUP ends
+// the wait.
 bool print_unless_interrupted(std::string_view text);
-// Whether stdout is a terminal that can draw them.
+// Whether stdout is a terminal that can draw sparklines.
 bool shows_sparklines();
 
 // One line on stderr, led by our name. Gives up rather than hold the job up on a full pipe.

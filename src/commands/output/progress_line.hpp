@@ -7,7 +7,7 @@
 
 namespace gpumon {
 
-// It shows only on a terminal and after a moment, and is wiped at the end.
+// The line shows only on a terminal and after a short delay, and is wiped at the end.
 class progress_line {
 public:
     progress_line();

@@ -95,7 +95,7 @@ public:
         micros none = never;
         // Rounded up, so that a region that has just ended lies within.
         ends_at_.compare_exchange_strong(none, elapsed() + 1us);
-        bell_.ring();
+        bell_.notify();
     }
 
     bool wait_for_result() const {
@@ -189,7 +189,7 @@ private:
     std::optional<power_profile> profile_;
     std::optional<local_listener> listener_;
     run_facts facts_;
-    doorbell bell_;
+    wakeup_fd bell_;
     std::atomic<micros> ends_at_{never};
     std::shared_future<measured> result_;
 };

@@ -56,7 +56,7 @@ private:
         pending_ = promise->get_future();
         start_quiet_thread([this, promise] {
             promise->set_value(discover(request_, tree_));
-            discovered_.ring();
+            discovered_.notify();
         }).detach();
     }
 
@@ -95,7 +95,7 @@ private:
     const sampling_request& request_;
     packet_link& link_;
     std::shared_ptr<process_tree> tree_ = std::make_shared<process_tree>();
-    doorbell discovered_;
+    wakeup_fd discovered_;
     std::future<discovery> pending_;
     task_list tasks_;
     std::optional<sampler> sampler_;

@@ -14,8 +14,8 @@ namespace gpumon {
 namespace amdgpu {
 namespace {
 
-// A read can be a message to the card's controller.
-constexpr std::chrono::milliseconds quickest_period{20};
+// Reading a file can send a message to the card's controller, so faster rows share a reading.
+constexpr std::chrono::milliseconds min_period{20};
 
 failure failure_to_read(const std::string& path) {
     const int error = errno;
@@ -47,7 +47,7 @@ std::string temperature_file(const card& gpu, std::initializer_list<const char*>
     return formatted("{}/a temperature labelled {}", gpu.hwmon, *labels.begin());
 }
 
-// Lines such as "1: 1700Mhz *".
+// The file lists the clock's levels, and marks the current one with a star: "1: 1700Mhz *".
 void read_clock_level(const std::string& path, metric id, answer& out) {
     const auto levels = read_file(path);
     if (!levels) out.failed = failure_to_read(path);
@@ -58,7 +58,8 @@ void read_clock_level(const std::string& path, metric id, answer& out) {
     }
 }
 
-// KiB by the driver's number for the client, since descriptors can be duplicates.
+// Notes in `clients` the bytes of GPU memory that one descriptor's fdinfo reports. The key is the
+// driver's client id, because several descriptors can share one client.
 void add_drm_client(const std::string& facts, const card& gpu,
                     std::map<std::string, double>& clients) {
     std::map<std::string_view, std::string_view> fields;
@@ -112,13 +113,13 @@ public:
 
     card_health health(const device& facts) const override {
         const card& gpu = card_of(facts);
-        const auto lanes = [&](const char* file) {
+        const auto link_width = [&](const char* file) {
             const auto count = parse_number<int>(read_line(gpu.folder + file).value_or(""));
             return count > 0 && count <= 32 ? count : std::nullopt;
         };
         // Its first line is like "ue: 0".
         const std::string errors = read_line(gpu.folder + "/ras/umc_err_count").value_or("");
-        return {facts.index, lanes("/current_link_width"), lanes("/max_link_width"),
+        return {facts.index, link_width("/current_link_width"), link_width("/max_link_width"),
                 errors.starts_with("ue: ") ? parse_number<std::int64_t>(errors.substr(4))
                                            : std::nullopt,
                 user_names(lister_for(gpu, root_, std::make_shared<process_tree>()))};
@@ -133,7 +134,7 @@ public:
             if (metrics.any())
                 queries.push_back({.name = name,
                                    .metrics = metrics,
-                                   .period = std::max<micros>(settings.interval, quickest_period),
+                                   .period = std::max<micros>(settings.interval, min_period),
                                    .read = std::move(read)});
         };
         const auto add_file = [&](const char* name, metric id, const std::string& path,
@@ -171,7 +172,7 @@ public:
     }
 
     query watch(const device& facts, const source_settings& settings) override {
-        // KFD's list alone, which an empty job gives, is cheap.
+        // With an empty job, the lister reads only KFD's list, which is cheap.
         return unrecorded_use_query(
             facts.index, lister_for(card_of(facts), root_, std::make_shared<process_tree>()),
             settings);

@@ -5,7 +5,7 @@
 
 namespace gpumon {
 
-// It may have no devices. `root` is what /sys and /proc lie in.
+// The provider may have no devices. `root` is the folder that holds /sys and /proc.
 std::shared_ptr<gpu_provider> open_amdgpu(const std::string& root, int first_index);
 
 }  // namespace gpumon

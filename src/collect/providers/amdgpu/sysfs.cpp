@@ -14,7 +14,7 @@
 namespace gpumon::amdgpu {
 namespace {
 
-// In a file of lines such as "KEY=value" or "key value".
+// Finds the value after `key` in text whose lines are like "KEY=value" or "key value".
 std::optional<std::string> value_in(const std::string& text, const std::string& key) {
     for (const auto line : split(text, '\n')) {
         if (line.starts_with(key)) return std::string(trim(line.substr(key.size())));

@@ -17,7 +17,8 @@ struct card {
 std::optional<std::string> read_line(const std::string& path);
 std::optional<double> read_number(const std::string& path);
 
-// In ROCm's order, and then by address. `root` is what /sys lies in.
+// Returns the cards in ROCm's order, then the rest by address. `root` is the folder that holds
+// /sys.
 std::vector<card> find_cards(const std::string& root, int first_index);
 
 }  // namespace gpumon::amdgpu

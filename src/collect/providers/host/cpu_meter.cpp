@@ -20,8 +20,10 @@ std::optional<micros> cpu_meter::advance(const std::vector<process_stat>& proces
         gone += entry.second.own + entry.second.reaped;
         return true;
     });
-    // A parent may be read just before it waits, so the debt is kept for one more look. No longer:
-    // time that went to init, or to a parent that ignores SIGCHLD, never shows.
+    // An ended child's time, which we have already counted, shows again in its parent's reaped
+    // time. The parent may be read just before it waits, so that time is subtracted for one more
+    // look. It is kept no longer, because time that went to init, or to a parent that ignores
+    // SIGCHLD, never shows again.
     const micros unseen = reaped - counted_before_ - gone;
     counted_before_ = std::clamp(-unseen, micros{}, gone);
     if (look_ == 1) return std::nullopt;

@@ -18,8 +18,8 @@ constexpr micros pause_per_process = 1500us;
 
 // /proc counts in steps of 10 ms, a tenth of a row. The process's own clock is exact.
 void refine_cpu_time(process_stat& process) {
-    // What clock_getcpuclockid gives, without its extra system call. If the process has gone, the
-    // clock reads as zero.
+    // This is the id that clock_getcpuclockid would give, without its extra system call. If the
+    // process has gone, the clock reads as zero.
     const auto clock = static_cast<clockid_t>(~static_cast<unsigned>(process.pid) << 3U | 2U);
     process.cpu = std::max(process.cpu, read_clock(clock));
 }

@@ -12,7 +12,7 @@ struct card {
     std::shared_ptr<const library> api;
     device_handle handle = nullptr;
     int index = 0;
-    // Of a MIG slice, whose handle the above then is.
+    // Set only for a MIG slice: `parent` is then the card's handle, and `handle` the slice's.
     device_handle parent = nullptr;
     std::optional<unsigned> instance = {};
 
@@ -35,7 +35,7 @@ query energy_counter_query(const card& gpu, const source_settings& settings);
 
 // gpm.cpp: SM, pipe, DRAM and link activity on Hopper and later.
 query gpm_query(const card& gpu, const source_settings& settings);
-// Why it has none, if so.
+// Why the card has no GPM, or nothing if it has.
 std::optional<std::string> lack_of_gpm(const card& gpu);
 metric_set gpm_only_metrics();
 

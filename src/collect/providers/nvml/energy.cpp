@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 
 // The buffer holds 2.4 s, whatever the rows' interval.
 constexpr micros buffer_period = 1s;
-// From before the start too: it shows what the card drew when idle.
+// Samples from this long before the start are kept, because they show the card's idle power.
 constexpr micros history_wanted = 1s;
 // Samples come 20 ms apart, so two stamps this close are one sample seen twice.
 constexpr micros same_sample = 2ms;
@@ -22,7 +22,8 @@ public:
     explicit power_buffer(card gpu) : gpu_(std::move(gpu)) {}
 
     void operator()(answer& out) {
-        // The stamps are on the wall clock. Keeping our place on the monotonic one survives a step.
+        // The driver stamps samples with the wall clock. We remember the last sample's time on the
+        // monotonic clock, so that a step of the wall clock neither repeats nor skips samples.
         const micros offset = out.asked.wall - out.asked.monotonic;
         micros newest = newest_.value_or(out.asked.monotonic - history_wanted);
         std::array<sample, 512> samples;
@@ -61,7 +62,7 @@ query power_buffer_query(const card& gpu) {
             .lane = lane::background,
             .period = buffer_period,
             .read = power_buffer(gpu),
-            .try_out = power_buffer(gpu),  // its own place, so that the history stays unread
+            .try_out = power_buffer(gpu),  // a second reader, which leaves the history unread
             .runs_at_end = true};
 }
 

@@ -21,11 +21,12 @@ std::optional<std::string> read_text(const Function& call, Args... arguments) {
     return checked_text(buffer);
 }
 
-// A count above zero and at most `most`.
+// A count above zero and at most `max_value`.
 template <typename Function, typename... Args>
-std::optional<double> read_count(unsigned most, const Function& call, Args... arguments) {
+std::optional<double> read_count(unsigned max_value, const Function& call, Args... arguments) {
     unsigned value = 0;
-    if (call(arguments..., &value) != success || value == 0 || value > most) return std::nullopt;
+    if (call(arguments..., &value) != success || value == 0 || value > max_value)
+        return std::nullopt;
     return value;
 }
 
@@ -51,11 +52,11 @@ std::optional<int> sm_count(const card& gpu) {
 }
 
 std::optional<double> peak_pcie_bytes_per_s(const card& gpu) {
-    constexpr std::array per_lane = {0.25e9, 0.5e9, 0.985e9, 1.969e9, 3.938e9, 7.563e9};
-    const auto generation = read_count(per_lane.size(), gpu.api->pcie_generation, gpu.handle);
-    const auto lanes = read_count(32, gpu.api->pcie_width, gpu.handle);
-    if (!generation || !lanes) return std::nullopt;
-    return per_lane.at(static_cast<std::size_t>(*generation) - 1) * *lanes;
+    constexpr std::array x1_bytes_per_s = {0.25e9, 0.5e9, 0.985e9, 1.969e9, 3.938e9, 7.563e9};
+    const auto generation = read_count(x1_bytes_per_s.size(), gpu.api->pcie_generation, gpu.handle);
+    const auto link_width = read_count(32, gpu.api->pcie_width, gpu.handle);
+    if (!generation || !link_width) return std::nullopt;
+    return x1_bytes_per_s.at(static_cast<std::size_t>(*generation) - 1) * *link_width;
 }
 
 // A module draws its GPU's power and its CPU's, tens of watts more.

@@ -33,7 +33,7 @@ constexpr std::array<gpm_item, 11> cheap_items = {{
     {gpm_nvlink_rx, metric::nvlink_rx, mib},
     {gpm_nvlink_tx, metric::nvlink_tx, mib},
 }};
-// This one takes 1 to 2 ms to work out, against a microsecond for each of the others.
+// This metric takes 1 to 2 ms to work out, against a microsecond for each of the others.
 constexpr std::array<gpm_item, 1> costly_items = {
     {{gpm_graphics, metric::gr_engine_active, per_cent}}};
 
@@ -72,8 +72,8 @@ public:
             restart(newer, out);
             return;
         }
-        // A late refresh can still leave both samples in one. A working card is never quite
-        // silent, so sudden zeros are believed only when a longer span confirms them.
+        // If a refresh is late, both samples can still come from the same one. A working card is
+        // never quite silent, so sudden zeros are believed only when a longer span confirms them.
         const bool silent = std::all_of(out.values.begin(), out.values.end(),
                                         [](const auto& value) { return value.second == 0; });
         if (!std::exchange(was_silent_, silent) && silent) {
@@ -91,7 +91,7 @@ public:
     }
 
 private:
-    // After a failure, so that no mean reaches back across it.
+    // Starts afresh after a failure, so that no mean reaches back across the failure.
     void restart(gpm_sample from, const answer& out) {
         previous_ = costly_base_ = from;
         costly_base_at_ = out.asked.monotonic;

@@ -9,7 +9,7 @@
 
 namespace gpumon::nvml {
 
-// Answers function_not_found where the driver is too old to have it.
+// An NVML function. Calling it returns function_not_found if the driver is too old to have it.
 template <typename... Args>
 class function {
 public:

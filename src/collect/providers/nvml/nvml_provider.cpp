@@ -24,12 +24,13 @@ struct probed_card {
     std::vector<std::pair<card, device>> slices;
 };
 
-// Side by side, so that a card that hangs costs only itself. Such a one's future is not ready.
+// Probes each card on its own thread, so that a card that hangs does not hold up the others. The
+// future of such a card is returned unready.
 std::vector<std::future<probed_card>> probe_cards(const std::shared_ptr<const library>& api,
                                                   unsigned count) {
     std::vector<std::future<probed_card>> probes;
     std::vector<std::thread> threads;
-    const auto progress = std::make_shared<doorbell>();
+    const auto progress = std::make_shared<wakeup_fd>();
     for (unsigned index = 0; index < count; ++index) {
         const auto promise = std::make_shared<std::promise<probed_card>>();
         probes.push_back(promise->get_future());
@@ -39,7 +40,7 @@ std::vector<std::future<probed_card>> probe_cards(const std::shared_ptr<const li
             if (found.code == success) found.facts = identify(found.gpu);
             found.slices = find_slices(found.gpu, found.facts);
             promise->set_value(std::move(found));
-            progress->ring();
+            progress->notify();
         }));
     }
     for (micros deadline = micros::max();
@@ -55,7 +56,8 @@ std::vector<std::future<probed_card>> probe_cards(const std::shared_ptr<const li
     return probes;
 }
 
-// False if it adds only a query whose trial puts the reason on record.
+// Adds the GPM query if it is wanted and the card has GPM, and returns whether it did. A card
+// without GPM gets a query that always fails, so that the reason is recorded.
 bool add_activity(std::vector<query>& queries, const card& gpu, const source_settings& settings) {
     if (!(settings.choice.metrics & gpm_only_metrics()).any()) return false;
     const auto lack = lack_of_gpm(gpu);
@@ -70,7 +72,7 @@ bool add_activity(std::vector<query>& queries, const card& gpu, const source_set
     return !lack;
 }
 
-// Sensors and links are the card's.
+// A slice has only memory and activity of its own. Sensors and links belong to its card.
 std::vector<query> slice_queries(const card& slice, source_settings settings) {
     const bool wants_processes = settings.choice.metrics.has(metric::job_memory);
     settings.choice.metrics =
@@ -106,7 +108,7 @@ public:
             } else {
                 problem = found.code;
                 broken.fault = failure_of(problem).reason;
-                // One that a cgroup keeps from us is another job's, and CUDA does not count it.
+                // A card that a cgroup keeps from us is another job's, and CUDA does not count it.
                 if (problem != no_permission) devices_.push_back(broken);
             }
         }

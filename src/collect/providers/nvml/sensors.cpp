@@ -10,13 +10,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Most of them move every 100 ms, so rows closer than this share a reading.
+// Most sensors change only every 100 ms, so rows closer together than this share a reading.
 constexpr micros shortest_period = 10ms;
 
 using reader = std::function<void(answer&)>;
 
-// Reads the best way that the card has. Falling back is for good, and is recorded: the two ways
-// measure slightly different things, and must not alternate within a column.
+// Reads with `best`, or with `fallback` if the card lacks it. Falling back is permanent and is
+// recorded, because the two measure slightly different things and must not alternate in a column.
 reader best_of(const card& gpu, status (*best)(const card&, answer&),
                status (*fallback)(const card&, answer&), const char* caveat) {
     return [=, fallen_back = false](answer& out) mutable {
@@ -143,7 +143,7 @@ std::vector<query> sensor_queries(const card& gpu, const source_settings& settin
     add("the decoder", {metric::decoder_util},
         video_engine(gpu, gpu.api->decoder, metric::decoder_util));
     add("PCIe replays", {metric::pcie_replays}, std::bind_front(read_replays, gpu));
-    // Last, because it alone waits for a lock in the driver.
+    // Memory is read last, because it alone waits for a lock in the driver.
     add("memory", {metric::memory_usage, metric::memory_free, metric::memory_total},
         best_of(gpu, memory_without_reserve, memory_with_reserve,
                 "this driver counts its own reserve as used memory"));

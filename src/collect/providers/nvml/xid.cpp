@@ -10,9 +10,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Polling costs 16 us, so it rides on the rows unless they are too far apart to time an event.
+// A poll costs only 16 us, so it runs with the rows, unless they are further apart than this and
+// would time an event too coarsely.
 constexpr micros longest_period = 250ms;
-// A failing card can send them without end.
+// A failing card can send Xid events without end.
 constexpr int max_per_poll = 16;
 
 class xid_listener {

@@ -12,10 +12,11 @@ namespace {
 struct launcher {
     const char* rank;
     const char* size;
-    const char* marker;  // without it, the other two may be anyone's
+    // Other programs set `rank` and `size` too, so they count only if this variable is set.
+    const char* signature;
 };
 
-// Innermost first: a launcher started by srun inherits SLURM_PROCID.
+// The innermost launchers come first, because one that srun has started inherits SLURM_PROCID.
 constexpr std::array<launcher, 4> launchers = {{
     {"RANK", "WORLD_SIZE", "TORCHELASTIC_RUN_ID"},
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
@@ -36,26 +37,23 @@ std::optional<int> count_in(const environment& variables, const char* name) {
 
 bool is_recorded(const std::string& name) {
     const auto is_rank = [&](const launcher& each) {
-        return name == each.rank || name == each.size || name == each.marker;
+        return name == each.rank || name == each.size || name == each.signature;
     };
     return name.starts_with("CUDA_") || std::any_of(launchers.begin(), launchers.end(), is_rank) ||
            std::count(job_id_variables.begin(), job_id_variables.end(), name) != 0;
-}
-
-std::string as_file_name(std::string text) {
-    std::replace(text.begin(), text.end(), '/', '_');
-    return text;
 }
 
 }  // namespace
 
 launch_context launch_context::of(const environment& variables) {
     launch_context found;
+    found.step = count_in(variables, "SLURM_STEP_ID").value_or(0);
+    found.restarts = count_in(variables, "SLURM_RESTART_COUNT").value_or(0);
     for (const char* name : job_id_variables) {
         if (!found.job_id) found.job_id = variables.get(name);
     }
     const auto* used = std::find_if(launchers.begin(), launchers.end(), [&](const launcher& each) {
-        return count_in(variables, each.rank) && variables.get(each.marker);
+        return count_in(variables, each.rank) && variables.get(each.signature);
     });
     if (used == launchers.end()) return found;
     found.rank = count_in(variables, used->rank);
@@ -87,54 +85,12 @@ bool spreads_over_nodes(const std::vector<std::string>& command, const environme
            });
 }
 
-std::string pattern_for_launch(std::string pattern, const environment& variables) {
-    if (pattern == "-" || pattern.starts_with("/proc/") ||
-        (pattern.starts_with("/dev/") && !pattern.starts_with("/dev/shm/")))
-        return pattern;
-    std::string letters;
-    for (std::size_t i = 0; i + 1 < pattern.size(); ++i) {
-        if (pattern[i] == '%') letters += pattern[++i];
-    }
-    const auto has = [&](char letter) { return letters.find(letter) != std::string::npos; };
-    std::string added;
-    if (launch_context::of(variables).ranks > 1 && !has('r') && !(has('h') && has('p')))
-        added = has('h') ? ".%r" : ".%h.%r";
-    if (const auto restarts = count_in(variables, "SLURM_RESTART_COUNT"); restarts > 0)
-        added += formatted(".restart{}", *restarts);
-    return pattern.insert(pattern.size() - (pattern.ends_with(".csv") ? 4 : 0), added);
-}
-
 named<std::string> recorded_variables(const environment& variables) {
     named<std::string> kept;
     for (const auto& [name, value] : variables.variables) {
         if (is_recorded(name)) kept.emplace_back(name, value);
     }
     return kept;
-}
-
-std::string expand_output_pattern(std::string_view pattern, const environment& variables,
-                                  const std::string& host, pid_t pid) {
-    const auto launch = launch_context::of(variables);
-    std::string path;
-    for (std::size_t i = 0; i < pattern.size(); ++i) {
-        if (pattern[i] != '%') {
-            path += pattern[i];
-            continue;
-        }
-        switch (++i < pattern.size() ? pattern[i] : '\0') {
-            case 'h': path += as_file_name(host); break;
-            case 'p': path += std::to_string(pid); break;
-            case 'r': path += std::to_string(launch.rank.value_or(0)); break;
-            case 'j': path += as_file_name(launch.job_id.value_or("0")); break;
-            case 's':
-                path += std::to_string(count_in(variables, "SLURM_STEP_ID").value_or(0));
-                break;
-            case '%': path += '%'; break;
-            default:
-                throw user_error("-o: in '{}', % must be followed by h, p, r, j, s or %", pattern);
-        }
-    }
-    return path;
 }
 
 }  // namespace gpumon

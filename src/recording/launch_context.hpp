@@ -10,23 +10,22 @@ struct launch_context {
     std::optional<int> rank;
     int ranks = 1;
     std::optional<std::string> job_id;
-    named<std::string> shared_by_ranks;  // variables that tell this launch's processes from others
+    int step = 0;      // of a Slurm job
+    int restarts = 0;  // how often Slurm has requeued the job
+    // The variables that all ranks of this launch share, and that distinguish it from other
+    // launches.
+    named<std::string> shared_by_ranks;
 
     static launch_context of(const environment& variables);
-    // A digest of those, if there are several ranks.
+    // A digest of `shared_by_ranks`, or nothing if there is only one rank.
     std::optional<std::string> id() const;
 };
 
-// The few variables that a recording keeps. Recordings get shared, and environments hold secrets.
+// Picks the few variables that a recording keeps. It keeps no others, because recordings get shared
+// and environments hold secrets.
 named<std::string> recorded_variables(const environment& variables);
 
 // Whether the command starts its processes through a daemon, or on other nodes.
 bool spreads_over_nodes(const std::vector<std::string>& command, const environment& variables);
-
-// Adds what keeps ranks, and the tries of a requeued job, from writing one file.
-std::string pattern_for_launch(std::string pattern, const environment& variables);
-// Replaces %h, %p, %r, %j, %s and %%. Throws on any other.
-std::string expand_output_pattern(std::string_view pattern, const environment& variables,
-                                  const std::string& host, pid_t pid);
 
 }  // namespace gpumon

@@ -2,7 +2,7 @@
 
 #include "commands/record/live_run.hpp"
 #include "commands/report/report.hpp"
-#include "recording/launch_context.hpp"
+#include "recording/output_name.hpp"
 #include "scratch_folder.hpp"
 
 namespace gpumon {

@@ -5,9 +5,8 @@
 #include <mutex>
 
 #include "base/os/thread.hpp"
-#include "base/text/format.hpp"
-#include "collect/sampler/cadence.hpp"
 #include "collect/sampler/latest_readings.hpp"
+#include "collect/sampler/scheduled_query.hpp"
 
 namespace gpumon {
 namespace {
@@ -18,33 +17,9 @@ using namespace std::chrono_literals;
 // is moved out of the way long before it is called stuck.
 constexpr micros stuck_after = 2s;
 constexpr micros finish_timeout = 500ms;
-constexpr int quick_runs_to_rejoin = 30;
-
-struct lane_limits {
-    micros lead;      // how long before a row its queries run
-    micros quick;     // a run this short is normal
-    micros holds_up;  // a run this long holds the lane up
-};
-
-lane_limits limits_of(lane which) {
-    switch (which) {
-        case lane::tick: return {5ms, 2ms, 150ms};
-        case lane::background: return {20ms, 20ms, 150ms};
-        case lane::own: return {30ms, 0ms, 2s};  // never quick, so it never joins the others
-        case lane::blocking: break;
-    }
-    return {60ms, 100ms, 500ms};
-}
 
 }  // namespace
 
-struct scheduled_query {
-    std::shared_ptr<task> what;
-    cadence when;
-    int quick_runs = 0;
-    bool told_stuck = false;
-    bool told_slow = false;
-};
 using duty_list = std::vector<std::shared_ptr<scheduled_query>>;
 
 struct worker {
@@ -69,11 +44,7 @@ public:
     void add(const task_list& tasks) {
         const std::lock_guard lock(mutex_);
         worker_for(lane::tick);
-        for (const auto& next : tasks) {
-            const query& what = next->query;
-            assign(std::make_shared<scheduled_query>(
-                scheduled_query{next, {what.period, what.min_gap, what.first_period}}));
-        }
+        for (const auto& next : tasks) assign(std::make_shared<scheduled_query>(next));
     }
 
     int alarm_fd() const { return alarm_.fd(); }
@@ -100,7 +71,7 @@ public:
         final_reads_at_ = stopped + linger;
         const micros deadline = *final_reads_at_ + finish_timeout;
         const auto worth_waiting_for = [](const auto& each) {
-            return !each->done && !(each->running && each->running->told_stuck);
+            return !each->done && !(each->running && each->running->is_stuck());
         };
         for (const auto& each : workers_) each->bell.notify();
         while (std::any_of(workers_.begin(), workers_.end(), worth_waiting_for) &&
@@ -110,7 +81,7 @@ public:
             lock.lock();
         }
         for (const auto& each : workers_) {
-            if (each->running) tell_stuck(*each->running, each->running_since);
+            if (each->running) each->running->report_stuck(each->running_since, board_.events());
             each->done ? each->thread.join() : each->thread.detach();
         }
         workers_.clear();
@@ -138,26 +109,27 @@ private:
     }
 
     void assign(const std::shared_ptr<scheduled_query>& next) {
-        if (next->what->query.lane == lane::own) return set_apart(next);
-        worker& home = worker_for(next->what->query.lane);
+        if (next->task().query.lane == lane::own) return set_apart(next);
+        worker& home = worker_for(next->task().query.lane);
         home.duties.push_back(next);
         home.bell.notify();
     }
 
     void set_apart(const std::shared_ptr<scheduled_query>& slow) {
-        slow->quick_runs = 0;
+        slow->forget_quick_runs();
         spawn_worker(std::nullopt).duties = {slow};
     }
 
     void watch(worker& each, micros now) {
         if (!each.running) return;
-        if (now - each.running_since > stuck_after) tell_stuck(*each.running, each.running_since);
-        if (!each.serves || now - each.running_since < limits_of(*each.serves).holds_up) return;
+        if (now - each.running_since > stuck_after)
+            each.running->report_stuck(each.running_since, board_.events());
+        if (!each.serves || now - each.running_since < limits_of(*each.serves).slow) return;
         // Whatever stopped this call may stop its neighbours, and finding that out one by one would
         // take a pause each. The thread keeps the call that it is in.
         const bool took_rows = each.takes_rows();
         each.serves.reset();
-        each.running->quick_runs = 0;
+        each.running->forget_quick_runs();
         for (const auto& other : std::exchange(each.duties, {each.running})) {
             if (other != each.running) set_apart(other);
         }
@@ -165,16 +137,6 @@ private:
             row_under_way_.reset();
             worker_for(lane::tick);
         }
-    }
-
-    void tell_stuck(scheduled_query& stuck, micros since) {
-        if (std::exchange(stuck.told_stuck, true)) return;
-        board_.events().fault(
-            {stuck.what.get(), {}},
-            {since, event_kind::stuck,
-             formatted("{} does not answer; its readings are missing until it does",
-                       stuck.what->subject()),
-             stuck.what->gpu_index});
     }
 
     void work(worker& me) {
@@ -204,7 +166,7 @@ private:
 
     micros next_due(const worker& me) const {
         micros due = me.takes_rows() ? next_row_ : elapsed() + 1h;
-        for (const auto& each : me.duties) due = std::min(due, each->when.due());
+        for (const auto& each : me.duties) due = std::min(due, each->due());
         return due;
     }
 
@@ -218,7 +180,7 @@ private:
         micros longest{};
         for (std::size_t i = 0; i < me.duties.size(); ++i) {  // the list can change during a run
             const auto next = me.duties[i];
-            if (next->when.due() > now) continue;
+            if (next->due() > now) continue;
             const micros took = run(next, me, found, lock);
             if (took > longest) std::tie(slowest, longest) = std::pair(next, took);
         }
@@ -236,13 +198,11 @@ private:
 
     micros run(const std::shared_ptr<scheduled_query>& next, worker& me, answer& found,
                held_lock& lock) {
-        task& what = *next->what;
+        task& what = next->task();
         found.reset(instant::now(), final_reads_at_.has_value());
         const micros began = found.asked.monotonic - origin_;
-        const lane_limits limits = limits_of(what.query.lane);
         if (what.busy.exchange(true)) {  // its trial has not returned
-            tell_stuck(*next, began);
-            next->when.ran(began, began, {}, true);
+            next->record_skipped_run(began, board_.events());
             return {};
         }
         me.running = next;
@@ -258,31 +218,21 @@ private:
         me.running.reset();
         what.busy = false;
 
-        if (!next->told_stuck && ended - began > limits.holds_up &&
-            !std::exchange(next->told_slow, true)) {
-            board_.events().add({began, event_kind::note,
-                                 formatted("{} took {} to answer", what.subject(),
-                                           duration_text(to_seconds(ended - began))),
-                                 what.gpu_index});
-        }
-        next->told_stuck = false;
-        next->quick_runs = ended - began < limits.quick ? next->quick_runs + 1 : 0;
-        next->when.ran(began, ended, me.takes_rows() ? micros{} : limits.lead,
-                       found.failed.has_value());
+        next->record_run(began, ended, found.failed.has_value(), me.takes_rows(), board_.events());
         board_.post(what, found);
         if (board_.events().take_alarm() && !std::exchange(alarm_rung_, true)) alarm_.notify();
         return ended - began;
     }
 
     void rejoin_if_quick(worker& me) {
-        if (final_reads_at_ || me.duties.front()->quick_runs < quick_runs_to_rejoin) return;
+        if (final_reads_at_ || !me.duties.front()->is_quick_again()) return;
         assign(me.duties.front());
         me.duties.clear();
     }
 
     void take_final_readings(worker& me, answer& found, held_lock& lock) {
         for (const auto& next : duty_list(me.duties)) {
-            if (!next->what->query.runs_at_end) continue;
+            if (!next->task().query.runs_at_end) continue;
             while (sleep_until(*final_reads_at_, me, lock)) continue;
             run(next, me, found, lock);
         }

@@ -14,7 +14,7 @@
 #include "commands/record/live_run.hpp"
 #include "commands/record/run_facts.hpp"
 #include "commands/sampling/discovery.hpp"
-#include "recording/launch_context.hpp"
+#include "recording/output_name.hpp"
 
 namespace gpumon {
 namespace {

@@ -10,7 +10,7 @@
 #include "job/watched_job.hpp"
 #include "job/wrapped_job.hpp"
 #include "recording/destination.hpp"
-#include "recording/launch_context.hpp"
+#include "recording/output_name.hpp"
 
 namespace gpumon {
 namespace {

@@ -30,8 +30,7 @@ void hang_watch::add(const batch& gathered, const std::vector<device>& gpus) {
     }
 }
 
-std::optional<stall> hang_watch::judge(const trace_inbox::queued_work& queue,
-                                       micros seen_at) const {
+std::optional<stall> hang_watch::judge(const queued_work& queue, micros seen_at) const {
     auto found = queue.running ? watch_.busy(stall::kind::one_kernel) : std::nullopt;
     if (found) {
         found->kernels = *queue.running;
@@ -44,7 +43,7 @@ std::optional<stall> hang_watch::judge(const trace_inbox::queued_work& queue,
 
 // Asking harms the trace, so there must be a sign of a long kernel: the sensors', or more time
 // than the launches could take if each kept to the limit.
-bool hang_watch::is_worth_asking(const trace_inbox::queued_work& queue) const {
+bool hang_watch::is_worth_asking(const queued_work& queue) const {
     const auto busy = watch_.busy(stall::kind::unseen_queue);
     const auto count = static_cast<std::int64_t>(queue.launches.names.size());
     if (!busy || count == 0 || queue.running || queue.is_out_of_sight ||
@@ -55,16 +54,16 @@ bool hang_watch::is_worth_asking(const trace_inbox::queued_work& queue) const {
            (!queue.launches.may_be_more && busy->length >= *stall_after_ * count);
 }
 
-std::optional<event> hang_watch::look_for_stall(micros now, trace_inbox* trace) {
+std::optional<event> hang_watch::check_for_stall(micros now, trace_inbox* trace) {
     const auto quiet = watch_.busy(stall::kind::unseen_queue).value_or(stall{});
     const auto sensed = watch_.current().value_or(stall{});
     if (!asked_at_ && std::max(quiet.length, sensed.length) < *stall_after_) return std::nullopt;
-    const bool is_answered = asked_at_ && trace->has_answered();
+    const bool is_answered = asked_at_ && trace->is_flush_done();
     if (asked_at_ && !is_answered && now < *asked_at_ + answer_timeout) return std::nullopt;
     asked_at_.reset();
-    const auto queue = trace != nullptr ? trace->queue(is_answered) : trace_inbox::queued_work{};
+    const auto queue = trace != nullptr ? trace->queue(is_answered) : queued_work{};
     if (!asked_before_timeout_ && is_worth_asking(queue)) {
-        trace->ask_what_runs();
+        trace->force_flush();
         asked_at_ = now;
         asked_about_ = quiet.since;
         return std::nullopt;
@@ -76,17 +75,17 @@ std::optional<event> hang_watch::look_for_stall(micros now, trace_inbox* trace) 
     return event{told_until_, event_kind::stall, "the job may be stalled: " + found->text()};
 }
 
-std::optional<event> hang_watch::look(micros now, trace_inbox* trace) {
+std::optional<event> hang_watch::check(micros now, trace_inbox* trace) {
     if (timeout_ && now >= *timeout_) return std::nullopt;
     if (trace != nullptr) watch_.note_progress(trace->progress());
     if (trace != nullptr && timeout_ && now >= *timeout_ - answer_timeout &&
         !answered_before_timeout_) {
         if (!std::exchange(asked_before_timeout_, true))
-            trace->ask_what_runs();  // TERM will lose them anyway
-        if (trace->has_answered()) answered_before_timeout_ = now;
+            trace->force_flush();  // TERM will lose them anyway
+        if (trace->is_flush_done()) answered_before_timeout_ = now;
         last_queue_ = trace->queue(answered_before_timeout_.has_value());
     }
-    return stall_after_ ? look_for_stall(now, trace) : std::nullopt;
+    return stall_after_ ? check_for_stall(now, trace) : std::nullopt;
 }
 
 event hang_watch::timeout_event() const {

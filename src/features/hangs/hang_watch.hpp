@@ -13,14 +13,14 @@ public:
 
     void add(const batch& gathered, const std::vector<device>& gpus);
     // Call it often. `trace` may be null. Returns a warning once for each stall.
-    std::optional<event> look(micros now, trace_inbox* trace);
+    std::optional<event> check(micros now, trace_inbox* trace);
     event timeout_event() const;
 
 private:
     // `seen_at` is when `queue` was as it says.
-    std::optional<stall> judge(const trace_inbox::queued_work& queue, micros seen_at) const;
-    bool is_worth_asking(const trace_inbox::queued_work& queue) const;
-    std::optional<event> look_for_stall(micros now, trace_inbox* trace);
+    std::optional<stall> judge(const queued_work& queue, micros seen_at) const;
+    bool is_worth_asking(const queued_work& queue) const;
+    std::optional<event> check_for_stall(micros now, trace_inbox* trace);
 
     std::optional<micros> stall_after_;
     std::optional<micros> timeout_;
@@ -31,7 +31,7 @@ private:
     std::optional<micros> asked_about_;  // the beginning of that stretch
     bool asked_before_timeout_ = false;
     std::optional<micros> answered_before_timeout_;
-    trace_inbox::queued_work last_queue_;
+    queued_work last_queue_;
 };
 
 }  // namespace gpumon

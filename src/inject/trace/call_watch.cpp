@@ -45,21 +45,22 @@ Value read_at(const void* base, std::size_t offset) {
     return value;
 }
 
-std::uintptr_t stream_of(call_kind is, const cupti::call_data& call) {
-    const void* base = is == call_kind::launch_with_config ? read_at<const void*>(call.arguments, 0)
-                                                           : call.arguments;
+std::uintptr_t stream_of(call_kind kind, const cupti::call_data& call) {
+    const void* base = kind == call_kind::launch_with_config
+                           ? read_at<const void*>(call.arguments, 0)
+                           : call.arguments;
     const auto stream = read_at<std::uintptr_t>(
-        is == call_kind::blocking_copy ? nullptr : base,
-        is == call_kind::launch               ? cupti::launch_stream_offset
-        : is == call_kind::launch_with_config ? cupti::launch_config_stream_offset
-        : is == call_kind::graph_launch       ? cupti::graph_stream_offset
-                                              : 0);
+        kind == call_kind::blocking_copy ? nullptr : base,
+        kind == call_kind::launch               ? cupti::launch_stream_offset
+        : kind == call_kind::launch_with_config ? cupti::launch_config_stream_offset
+        : kind == call_kind::graph_launch       ? cupti::graph_stream_offset
+                                                : 0);
     return stream == 1 ? 0 : stream;  // CU_STREAM_LEGACY is the default stream's other name
 }
 
-bool launches_work(call_kind is) {
-    return is < call_kind::context_sync || is == call_kind::blocking_copy ||
-           is == call_kind::copy_or_fill;
+bool launches_work(call_kind kind) {
+    return kind < call_kind::context_sync || kind == call_kind::blocking_copy ||
+           kind == call_kind::copy_or_fill;
 }
 
 void record_origin(std::uint32_t correlation, std::uint64_t time_ns, launch_table& origins) {
@@ -74,37 +75,37 @@ void record_origin(std::uint32_t correlation, std::uint64_t time_ns, launch_tabl
         origins.put(correlation, {time_ns, thread.id});
 }
 
-void note_launch(call_kind is, const cupti::call_data& call, std::uint64_t time_ns, outbox& out) {
+void note_launch(call_kind kind, const cupti::call_data& call, std::uint64_t time_ns, outbox& out) {
     memory& shared = out.shared();
     *call.carried = not_noted;
     if (shared.fatal_error.code.load(relaxed) != 0) return;  // it will not run
     shared.progress_ns.store(time_ns, relaxed);
     if (open_captures.load(relaxed) > 0) return;
-    if (is == call_kind::graph_launch) shared.unmatched_launches.fetch_add(1, relaxed);
+    if (kind == call_kind::graph_launch) shared.unmatched_launches.fetch_add(1, relaxed);
     *call.carried = shared.launches.fetch_add(1, relaxed);
     launch& slot = shared.recent[*call.carried % shared.recent.size()];
     slot.correlation.store(call.correlation, relaxed);
     slot.context.store(call.context_id, relaxed);
-    slot.stream.store(stream_of(is, call), relaxed);
-    slot.name.store(is == call_kind::graph_launch ? graph_name : out.name_offset(call.symbol),
+    slot.stream.store(stream_of(kind, call), relaxed);
+    slot.name.store(kind == call_kind::graph_launch ? graph_name : out.name_offset(call.symbol),
                     std::memory_order_release);
 }
 
-void retract_launch(call_kind is, const cupti::call_data& call, memory& shared) {
+void retract_launch(call_kind kind, const cupti::call_data& call, memory& shared) {
     if (*call.carried == not_noted) return;
-    if (is != call_kind::graph_launch) shared.unmatched_launches.fetch_add(1, relaxed);
+    if (kind != call_kind::graph_launch) shared.unmatched_launches.fetch_add(1, relaxed);
     shared.recent[*call.carried % shared.recent.size()].name.store(no_name, relaxed);
 }
 
 // Only what was launched before the call began, and on what it waited for.
-void note_finished(call_kind is, const cupti::call_data& call, memory& shared) {
+void note_finished(call_kind kind, const cupti::call_data& call, memory& shared) {
     const std::uint64_t launches = shared.launches.load(relaxed);
-    const std::uintptr_t stream = is == call_kind::context_sync ? 0 : stream_of(is, call);
+    const std::uintptr_t stream = kind == call_kind::context_sync ? 0 : stream_of(kind, call);
     for (std::uint64_t n = launches - std::min<std::uint64_t>(launches, shared.recent.size());
          n < *call.carried; ++n) {
         launch& slot = shared.recent[n % shared.recent.size()];
         if (slot.name.load(relaxed) != no_name && slot.context.load(relaxed) == call.context_id &&
-            (is == call_kind::context_sync || slot.stream.load(relaxed) == stream)) {
+            (kind == call_kind::context_sync || slot.stream.load(relaxed) == stream)) {
             slot.name.store(no_name, relaxed);
         }
     }
@@ -112,7 +113,7 @@ void note_finished(call_kind is, const cupti::call_data& call, memory& shared) {
 }
 
 // False if it was not noted: it is not the first fatal one, or another thread is at it.
-bool note_failure(call_kind is, const cupti::call_data& call, outbox& out) {
+bool note_failure(call_kind kind, const cupti::call_data& call, outbox& out) {
     static std::array<std::atomic_flag, 2> is_taken;
     memory& shared = out.shared();
     const int code = *call.result;
@@ -122,7 +123,7 @@ bool note_failure(call_kind is, const cupti::call_data& call, outbox& out) {
                                                        : shared.last_error;
     into.code = 0;
     into.kernel =
-        is < call_kind::graph_launch && !is_fatal(code) ? out.name_offset(call.symbol) : no_name;
+        kind < call_kind::graph_launch && !is_fatal(code) ? out.name_offset(call.symbol) : no_name;
     const char* meaning = nullptr;
     if (call_driver("cuGetErrorString", code, &meaning) && meaning != nullptr)
         put_text(into.meaning, meaning);
@@ -155,30 +156,31 @@ call_kind kind_of_call(std::string_view name) {
     return call_kind::ignored;
 }
 
-call_outcome watch_call(call_kind is, const cupti::call_data& call, outbox& out) {
+call_outcome watch_call(call_kind kind, const cupti::call_data& call, outbox& out) {
     memory& shared = out.shared();
-    const bool is_sync = is >= call_kind::context_sync && is <= call_kind::blocking_copy;
+    const bool is_sync = kind >= call_kind::context_sync && kind <= call_kind::blocking_copy;
     if (call.is_exit == 0) {
         [[maybe_unused]] static const bool once = name_devices(shared);
         // On entry, since a launch can block, or fail for its own fault.
-        if (launches_work(is)) {
+        if (launches_work(kind)) {
             const std::uint64_t time_ns = now_ns();
             record_origin(call.correlation, time_ns, out.origins());
-            if (is < call_kind::context_sync) note_launch(is, call, time_ns, out);
+            if (kind < call_kind::context_sync) note_launch(kind, call, time_ns, out);
         }
         if (is_sync) *call.carried = shared.launches.load(relaxed);
         return call_outcome::none;
     }
     const int code = *call.result;
     if (code == 0 && is_sync) {
-        note_finished(is, call, shared);
+        note_finished(kind, call, shared);
         return call_outcome::synchronised;
     }
-    if (is == call_kind::begin_capture && code == 0) ++open_captures;
-    if (is == call_kind::end_capture && open_captures > 0) --open_captures;
+    if (kind == call_kind::begin_capture && code == 0) ++open_captures;
+    if (kind == call_kind::end_capture && open_captures > 0) --open_captures;
     if (code == 0 || code == not_ready || code == deinitialised) return call_outcome::none;
-    if (is < call_kind::context_sync && !is_fatal(code)) retract_launch(is, call, shared);
-    return note_failure(is, call, out) && is_fatal(code) ? call_outcome::fatal : call_outcome::none;
+    if (kind < call_kind::context_sync && !is_fatal(code)) retract_launch(kind, call, shared);
+    return note_failure(kind, call, out) && is_fatal(code) ? call_outcome::fatal
+                                                           : call_outcome::none;
 }
 
 }  // namespace gpumon::trace

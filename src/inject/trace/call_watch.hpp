@@ -25,6 +25,6 @@ call_kind kind_of_call(std::string_view name);
 
 enum class call_outcome : std::uint8_t { none, synchronised, fatal };
 
-call_outcome watch_call(call_kind is, const cupti::call_data& call, outbox& out);
+call_outcome watch_call(call_kind kind, const cupti::call_data& call, outbox& out);
 
 }  // namespace gpumon::trace

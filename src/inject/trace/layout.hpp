@@ -10,8 +10,9 @@ namespace gpumon::trace {
 constexpr std::uint64_t layout_magic = 0x3265'6361'7274'6d67;  // "gmtrace2"
 // The process holds a lock on its file for as long as it lives.
 constexpr const char* file_prefix = "trace.";
+constexpr std::uint32_t max_devices = 64;
 
-enum class kind : std::uint8_t {
+enum class op_kind : std::uint8_t {
     kernel,
     fill,
     copy_in,
@@ -34,7 +35,7 @@ struct record {
     std::uint64_t end_ns;
     std::uint64_t amount;  // bytes, or faults
     std::uint32_t name;    // of a kernel: its offset in `names`
-    kind is;
+    op_kind kind;
     host_memory memory;
     std::uint16_t registers;
     std::uint32_t device;  // CUDA's ordinal
@@ -78,11 +79,11 @@ struct memory {
     std::int32_t pid;
     std::atomic<bool> is_set_up;  // the next three are final
     std::array<char, 512> problem;
-    std::array<char, 256> remark;
+    std::array<char, 256> paging_refusal;
     std::uint32_t cupti_version;
 
     std::atomic<std::uint32_t> device_count;
-    std::array<std::array<std::uint8_t, 16>, 64> uuids;
+    std::array<std::array<std::uint8_t, 16>, max_devices> uuids;
 
     failed_call first_error;
     failed_call last_error;  // of the later ones that are not fatal

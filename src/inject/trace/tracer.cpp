@@ -141,7 +141,7 @@ void count_paging() {
     const char* text = "an unknown error";
     if (result != 0) {
         self->api.result_text(result, &text);
-        put_text(shared.remark, text);
+        put_text(shared.paging_refusal, text);
     }
     shared.is_set_up = true;
 }

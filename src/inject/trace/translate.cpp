@@ -8,7 +8,7 @@ record from_kernel(const cupti::kernel_record& kernel, outbox& out) {
             kernel.end,
             0,
             out.name_offset(kernel.name),
-            kind::kernel,
+            op_kind::kernel,
             host_memory::none,
             kernel.registers,
             kernel.device,
@@ -29,7 +29,7 @@ record from_copy(const cupti::copy_record& copy, std::uint32_t correlation) {
     record made{.begin_ns = copy.start,
                 .end_ns = copy.end,
                 .amount = copy.bytes,
-                .is = kind::fill,
+                .kind = op_kind::fill,
                 .device = copy.device,
                 .stream = copy.stream,
                 .correlation = correlation};
@@ -37,17 +37,17 @@ record from_copy(const cupti::copy_record& copy, std::uint32_t correlation) {
     switch (copy.direction) {
         case cupti::host_to_device:
         case cupti::host_to_array:
-            made.is = kind::copy_in;
+            made.kind = op_kind::copy_in;
             made.memory = memory_of(copy.from);
             break;
         case cupti::device_to_host:
         case cupti::array_to_host:
-            made.is = kind::copy_out;
+            made.kind = op_kind::copy_out;
             made.memory = memory_of(copy.to);
             break;
-        case cupti::host_to_host: made.is = kind::copy_host; break;
-        case cupti::peer_to_peer: made.is = kind::copy_peer; break;
-        default: made.is = kind::copy_within;
+        case cupti::host_to_host: made.kind = op_kind::copy_host; break;
+        case cupti::peer_to_peer: made.kind = op_kind::copy_peer; break;
+        default: made.kind = op_kind::copy_within;
     }
     return made;
 }
@@ -60,22 +60,25 @@ void send_with_origin(record work, outbox& out) {
 }
 
 void send_paging(const cupti::paging_record& paging, outbox& out) {
-    const auto send = [&](kind is, std::uint64_t amount, std::uint32_t device, bool lasts) {
+    const auto send = [&](op_kind kind, std::uint64_t amount, std::uint32_t device, bool lasts) {
         out.send({.begin_ns = paging.start,
                   .end_ns = lasts ? paging.end : paging.start,
                   .amount = amount,
-                  .is = is,
+                  .kind = kind,
                   .device = device});
     };
     constexpr std::uint32_t no_device = UINT32_MAX;
     switch (paging.what) {
-        case cupti::moved_to_device: return send(kind::migrate_in, paging.value, paging.to, true);
-        case cupti::moved_to_host: return send(kind::migrate_out, paging.value, paging.from, true);
-        case cupti::moved_to_peer: return send(kind::migrate_peer, paging.value, paging.to, true);
-        case cupti::gpu_fault: return send(kind::gpu_fault, paging.value, paging.to, true);
+        case cupti::moved_to_device:
+            return send(op_kind::migrate_in, paging.value, paging.to, true);
+        case cupti::moved_to_host:
+            return send(op_kind::migrate_out, paging.value, paging.from, true);
+        case cupti::moved_to_peer:
+            return send(op_kind::migrate_peer, paging.value, paging.to, true);
+        case cupti::gpu_fault: return send(op_kind::gpu_fault, paging.value, paging.to, true);
         // Its value is the program counter, not a count.
-        case cupti::cpu_fault: return send(kind::cpu_fault, 1, no_device, false);
-        case cupti::thrashing: return send(kind::thrashing, paging.value, no_device, false);
+        case cupti::cpu_fault: return send(op_kind::cpu_fault, 1, no_device, false);
+        case cupti::thrashing: return send(op_kind::thrashing, paging.value, no_device, false);
     }
 }
 

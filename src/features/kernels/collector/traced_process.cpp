@@ -45,7 +45,7 @@ std::unique_ptr<traced_process> traced_process::open(const std::string& path) {
 
 traced_process::~traced_process() { munmap(&shared_, sizeof shared_); }
 
-bool traced_process::has_gone() const { return flock(file_.get(), LOCK_SH | LOCK_NB) == 0; }
+bool traced_process::has_exited() const { return flock(file_.get(), LOCK_SH | LOCK_NB) == 0; }
 
 void traced_process::take_records(std::vector<trace::record>& out) {
     const std::uint64_t written = shared_.written.load(std::memory_order_acquire);
@@ -55,7 +55,7 @@ void traced_process::take_records(std::vector<trace::record>& out) {
     for (; place != written; ++place) out.push_back(shared_.ring[place % shared_.ring.size()]);
     shared_.read.store(written, std::memory_order_release);
     for (const trace::record& each : out) {
-        if (each.is == trace::kind::kernel && each.end_ns != 0)
+        if (each.kind == trace::op_kind::kernel && each.end_ns != 0)
             finished_[each.correlation % finished_.size()] = each.correlation;
     }
 }
@@ -74,7 +74,7 @@ std::string traced_process::uuid_of(std::uint32_t device) const {
                : "";
 }
 
-traced_process::pending_launches traced_process::pending() const {
+pending_launches traced_process::pending() const {
     const std::uint64_t launches = shared_.launches;
     const std::uint64_t first = launches - std::min<std::uint64_t>(launches, shared_.recent.size());
     pending_launches found;
@@ -94,7 +94,7 @@ traced_process::pending_launches traced_process::pending() const {
 }
 
 // A fault is noticed soon after it, so of many the last are kept.
-std::string traced_process::pending_launches::text() const {
+std::string pending_launches::text() const {
     std::vector<std::pair<std::string, int>> counts;
     for (std::size_t i = names.size(); i-- > 0;) {
         auto same = std::find_if(counts.begin(), counts.end(),

@@ -9,6 +9,15 @@
 
 namespace gpumon {
 
+// The launches that are not known to have finished.
+struct pending_launches {
+    std::vector<std::string> names;  // oldest first
+    bool may_be_more = false;        // Older launches may be pending too, but have been forgotten.
+    std::uint64_t oldest = UINT64_MAX;  // the launch number of the first name
+
+    std::string text() const;
+};
+
 // The job can write anywhere in this memory, so nothing that is read from it is trusted.
 class traced_process {
 public:
@@ -22,21 +31,13 @@ public:
     ~traced_process();
 
     trace::memory& shared() const { return shared_; }
-    bool has_gone() const;
+    bool has_exited() const;
 
     void take_records(std::vector<trace::record>& out);
     std::string name_at(std::uint32_t offset) const;
     // "GPU-…", or empty.
     std::string uuid_of(std::uint32_t device) const;
 
-    // What was launched and is not known to have finished, oldest first.
-    struct pending_launches {
-        std::vector<std::string> names;
-        bool may_be_more = false;
-        std::uint64_t oldest = UINT64_MAX;  // its number
-
-        std::string text() const;
-    };
     pending_launches pending() const;
 
     template <std::size_t size>

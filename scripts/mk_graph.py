@@ -16,9 +16,16 @@ def main() -> None:
     parser.add_argument("-o", "--output", default="gpu_monitor.pdf", help="a .pdf, .png or .svg")
     parser.add_argument("-g", "--gpus", "--gpu", type=int, nargs="+", help="default: all recorded")
     parser.add_argument("-m", "--metrics", nargs="+", help="others to draw, such as sm_active cpu")
+    parser.add_argument("--interval", type=int, metavar="MS", help="for a log with no timestamps")
     options = parser.parse_args()
     try:
-        gpu_monitor.plot(options.input, options.output, metrics=options.metrics, gpus=options.gpus)
+        gpu_monitor.plot(
+            options.input,
+            options.output,
+            metrics=options.metrics,
+            gpus=options.gpus,
+            interval_ms=options.interval,
+        )
     except (ImportError, OSError, ValueError) as error:
         sys.exit(f"{parser.prog}: {error}")
 

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from gpu_monitor import _native
 from harness import Monitor
 
 
@@ -40,3 +41,31 @@ def monitor(build_dir, tmp_path, tmp_path_factory):
     lines = [line for log in logs.iterdir() for line in log.read_text().splitlines()]
     said = "\n".join(line for line in lines if "was not suspended" not in line)  # by any fork
     assert not said, said
+
+
+@pytest.fixture
+def use_library(monkeypatch):
+    """A function that makes this process's `load` take the library at a path."""
+
+    def use(path):
+        monkeypatch.setattr(_native, "path", lambda: str(path))
+        _native.reading_library.cache_clear()
+
+    yield use
+    _native.reading_library.cache_clear()
+
+
+@pytest.fixture
+def with_library(use_library, build_dir, unsanitized):
+    use_library(build_dir / _native.NAME)
+    assert _native.reading_library()
+
+
+@pytest.fixture
+def without_library(use_library, tmp_path):
+    use_library(tmp_path / _native.NAME)
+
+
+@pytest.fixture(params=["with_library", "without_library"])
+def either_reader(request):
+    request.getfixturevalue(request.param)

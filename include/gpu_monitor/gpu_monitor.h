@@ -102,6 +102,24 @@ GPU_MONITOR_API const char* gpu_monitor_summary_json(const gpu_monitor_measureme
 GPU_MONITOR_API const gpu_monitor_sample* gpu_monitor_profile(
     const gpu_monitor_measurement* measurement, size_t* count);
 
+/* Reading recordings, and all else that `gpu_monitor report` reads. */
+
+/* Takes the next whole lines of the file `name`. Both texts last only for the call. A handler
+ * returns 0 to go on, and anything else to skip the rest of that file. */
+typedef int (*gpu_monitor_text_handler)(void* context, const char* name, const char* text,
+                                        size_t length);
+
+/* Gives `handler` a recording as clean text, one file after another, on the caller's thread: CSV
+ * with commas and decimal points, or JSON Lines, without the lines that `report` skips.
+ *   table.csv      the main table in its own columns, with each message as a row
+ *   imported.csv   instead of that, another tool's log in our columns and units
+ *   the rest       the files of the recording's folder, under their own names
+ * events.jsonl comes once more at the end, to say what was left out. `interval_ms` is for a log
+ * that has no times; otherwise pass 0. After a failure, discard what the handler got. */
+GPU_MONITOR_API gpu_monitor_status gpu_monitor_read(const char* path, int64_t interval_ms,
+                                                    gpu_monitor_text_handler handler,
+                                                    void* context);
+
 #ifdef __cplusplus
 }
 #endif

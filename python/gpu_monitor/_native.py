@@ -6,7 +6,8 @@ import ctypes
 import functools
 import os
 import shutil
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,12 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "summary_text": (c_char_p, c_void_p),
     "summary_json": (c_char_p, c_void_p),
 }
+# These are apart from the rest because release 1.0.0's library lacks them.
+TEXT_HANDLER = ctypes.CFUNCTYPE(c_int, c_void_p, c_char_p, c_void_p, c_size_t)
+READING_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "read": (c_int, c_char_p, c_int64, TEXT_HANDLER, c_void_p),
+    "last_error": (c_char_p,),
+}
 
 
 def candidates() -> Iterator[Path]:
@@ -60,14 +67,16 @@ def path() -> str:
     return str(next((each for each in candidates() if each.exists()), NAME))
 
 
-def _open(kind: type[ctypes.CDLL]) -> ctypes.CDLL:
+def _open(
+    kind: type[ctypes.CDLL], signatures: dict[str, tuple[Any, ...]] = SIGNATURES
+) -> ctypes.CDLL:
     try:
         opened = kind(path())
     except OSError as error:
         raise Error(
             f"{error}; install this package with pip, or name the file in GPU_MONITOR_LIBRARY"
         ) from None
-    for name, (result, *arguments) in SIGNATURES.items():
+    for name, (result, *arguments) in signatures.items():
         function = getattr(opened, f"gpu_monitor_{name}")
         function.restype, function.argtypes = result, arguments
     return opened
@@ -88,3 +97,48 @@ def check(status: int) -> None:
     if status != 0:
         kind = {1: NoGpuError, 2: ValueError}.get(status, Error)
         raise kind(library().gpu_monitor_last_error().decode(errors="replace"))
+
+
+@functools.cache
+def reading_library() -> ctypes.CDLL | None:
+    """None if the library is missing, or too old to read recordings."""
+    try:
+        return _open(ctypes.CDLL, READING_SIGNATURES)
+    except (Error, AttributeError):
+        return None
+
+
+def read_text(function: str, take: Callable[[bytes, bytes], bool], *arguments: object) -> None:
+    """Calls a reading function, which gives `take` each file's name and blocks of its lines.
+
+    `take` returns whether it wants more of that file. A failure is a ValueError.
+    """
+    opened = reading_library()
+    assert opened is not None
+    failures: list[BaseException] = []
+
+    def handler(_context: int, name: bytes, text: int, length: int) -> bool:
+        try:
+            return bool(failures) or not take(name, ctypes.string_at(text, length))
+        except Exception as error:
+            failures.append(error)
+            return True
+
+    def call() -> None:
+        try:
+            if getattr(opened, f"gpu_monitor_{function}")(*arguments, TEXT_HANDLER(handler), None):
+                raise ValueError(opened.gpu_monitor_last_error().decode(errors="replace"))
+        except Exception as error:
+            failures.append(error)
+
+    # ctypes discards an exception that is raised in a callback. On the main thread, Ctrl-C would
+    # therefore drop one block of lines and let the reading go on.
+    worker = threading.Thread(target=call, daemon=True)
+    worker.start()
+    try:
+        worker.join()
+    except BaseException as interruption:
+        failures.append(interruption)
+        raise
+    if failures:
+        raise failures[0]

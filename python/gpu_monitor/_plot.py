@@ -1,4 +1,4 @@
-"""A recording as a matplotlib figure. This needs no display, and not the C library."""
+"""A recording as a matplotlib figure. This needs no display."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from ._recording import Recording, load
+from ._load import read_input
+from ._recording import Recording
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +51,7 @@ def _thinned(values: pd.Series[Any]) -> pd.Series[Any]:
 def _draw_line(axes: Axes, samples: pd.DataFrame, column: str, factor: float, **style: Any) -> None:
     values = samples[column]
     if column.endswith("throttle"):
-        values = (values != "none").where(values.notna())
+        values = (values.astype(str).str.lower() != "none").where(values.notna())
     values = values.astype(float) * factor
     steps = samples["t_s"].diff()
     values = _thinned(values.mask(steps > max(2, 8 * steps.median())))  # no line across a gap
@@ -126,18 +127,20 @@ def plot(
     gpus: int | Iterable[int] | None = None,
     messages: bool = True,
     regions: bool = True,
+    interval_ms: int | None = None,
 ) -> Figure:
     """Draws `metrics` against time, a panel for each, and saves it if there is an `output`.
 
     `metrics` are columns' names without `gpuN_`; by default temperature, power and memory.
     `gpus` default to all that were recorded. `output`'s suffix gives the format: pdf, png or svg.
+    A `recording` that is not yet loaded, and `interval_ms`, are as for `load`.
     """
     try:
         from matplotlib.figure import Figure
     except ImportError as error:
         raise ImportError("gpu_monitor.plot needs matplotlib: pip install matplotlib") from error
     if not isinstance(recording, Recording):
-        recording = load(recording)
+        recording = read_input(recording, interval_ms, with_detail=False)
     samples = recording.samples
     if metrics is None:
         metrics = [

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/text/format.hpp"
+#include "commands/export/clean_text.hpp"
 #include "commands/record/measurement.hpp"
 #include "features/text_summary.hpp"
 
@@ -70,6 +71,22 @@ bool has_result(const gpu_monitor_measurement* measurement) {
     return measurement != nullptr && measurement->totals;
 }
 
+// Checks the arguments that the reading functions share, and calls `read` with their C++ forms.
+template <typename Read>
+gpu_monitor_status attempt_reading(std::int64_t interval_ms, gpu_monitor_text_handler handler,
+                                   void* context, Read read) {
+    if (handler == nullptr) return fail(gpu_monitor_bad_option, "`handler` is null");
+    if (interval_ms < 0 || interval_ms > INT32_MAX)
+        return fail(gpu_monitor_bad_option, "the interval must be from 1 ms to 24 days");
+    std::optional<micros> interval;
+    if (interval_ms > 0) interval = std::chrono::milliseconds{interval_ms};
+    return attempt(gpu_monitor_failed, [&] {
+        read(interval, [&](const char* name, std::string_view text) {
+            return handler(context, name, text.data(), text.size()) == 0;
+        });
+    });
+}
+
 }  // namespace
 }  // namespace gpumon
 
@@ -130,4 +147,13 @@ const gpu_monitor_sample* gpu_monitor_profile(const gpu_monitor_measurement* mea
                                               size_t* count) {
     if (count != nullptr) *count = has_result(measurement) ? measurement->profile.size() : 0;
     return has_result(measurement) ? measurement->profile.data() : nullptr;
+}
+
+gpu_monitor_status gpu_monitor_read(const char* path, int64_t interval_ms,
+                                    gpu_monitor_text_handler handler, void* context) {
+    if (path == nullptr) return gpumon::fail(gpu_monitor_bad_option, "`path` is null");
+    return gpumon::attempt_reading(interval_ms, handler, context,
+                                   [&](auto interval, const gpumon::text_handler& take) {
+                                       gpumon::export_clean_text(path, interval, take);
+                                   });
 }

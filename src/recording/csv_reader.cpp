@@ -154,6 +154,7 @@ std::vector<std::string> csv_reader::find_header(
                                   [](auto cell) { return cell.starts_with(' '); });
         }
         separator_ = best;
+        cells_.clear();
     } while (header_.empty() && line_ < max_title_lines && next());
     quotes_span_lines_ = true;
     return header_;

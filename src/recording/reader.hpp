@@ -20,6 +20,10 @@ public:
     const std::optional<run_end>& end() const { return end_; }
     // The summary that the run itself kept, where it had to leave records out.
     std::optional<std::string> totals() const;
+    // Nothing if the folder lacks that file, or is another run's.
+    std::optional<std::string> folder_path(const char* name) const;
+    // What has been left out of the folder so far.
+    const std::vector<event>& remarks() const { return remarks_; }
 
     // Sends every record, and can be called only once. Now and then, `on_progress` gets the number
     // of rows so far.
@@ -28,7 +32,6 @@ public:
 
 private:
     void read_folder(const std::string& folder);
-    std::optional<std::string> folder_path(const char* name) const;
 
     std::unique_ptr<table_source> table_;
     run_facts facts_;

@@ -62,6 +62,25 @@ public:
         return {std::move(records), skipped_.take_events(), is_at_end_};
     }
 
+    // Instead of blocks: gives `visit` the text of each line that is not skipped, in the file's
+    // order, for as long as it returns true. Returns the remarks.
+    std::vector<event> visit_lines(auto visit) {
+        for (bool is_wanted = true; is_wanted;) {
+            const auto line = next_line();
+            if (!line) break;
+            try {
+                Record record{};
+                parse(*line, record);
+            } catch (const std::runtime_error& error) {
+                skipped_.add(error);
+                continue;
+            }
+            is_wanted = visit(*line);
+        }
+        skipped_.add_total(path_);
+        return skipped_.take_events();
+    }
+
 private:
     static constexpr bool is_csv = Record::traits.has_csv_file();
     static constexpr std::size_t block_bytes = std::size_t{640} << 10U;

@@ -20,8 +20,8 @@ void append_reading(std::string& out, metric id, std::optional<double> value) {
 
 }  // namespace
 
-table_format::table_format(const run_facts& run)
-    : columns_(columns_of(run)), pid_(run.pid ? std::to_string(*run.pid) : "") {
+table_format::table_format(const run_facts& run, std::vector<column> columns)
+    : columns_(std::move(columns)), pid_(run.pid ? std::to_string(*run.pid) : "") {
     for (const auto& each : columns_) header_ += column_name(each, run) + ',';
     header_.back() = '\n';
 }

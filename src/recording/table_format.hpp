@@ -8,7 +8,8 @@ namespace gpumon {
 
 class table_format {
 public:
-    explicit table_format(const run_facts& run);
+    explicit table_format(const run_facts& run) : table_format(run, columns_of(run)) {}
+    table_format(const run_facts& run, std::vector<column> columns);
 
     const std::string& header() const { return header_; }
     void append_row(std::string& out, std::uint64_t index, const row& sample) const;

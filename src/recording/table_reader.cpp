@@ -25,7 +25,7 @@ bool is_numeric(std::string_view cell) {
 }  // namespace
 
 table_reader::table_reader(csv_reader csv, const std::vector<std::string>& header)
-    : table_source(std::move(csv)), names_(header) {
+    : table_source(std::move(csv)), names_(header), header_cells_(csv_.cells().size()) {
     std::set<std::string> seen;
     for (const std::string& name : header) {
         const column& added = columns_.emplace_back(column_named(name, facts_));
@@ -180,6 +180,7 @@ void table_reader::read_cells() {
 bool table_reader::read_record() {
     const micros last = row_.t;
     const bool is_first = !facts_.start_wall;
+    line_kind_ = line_kind::plain;
     if (!read_plain_row()) {
         if (csv_.is_filler()) return false;
         const bool is_message = has_bare_messages_ && is_bare_message();
@@ -189,6 +190,7 @@ bool table_reader::read_record() {
             cut_at_ = csv_.line();
             return false;
         }
+        line_kind_ = is_message ? line_kind::bare_message : line_kind::cells;
         if (is_message) {
             message_ = {last, bare_message()};
             return true;

@@ -41,7 +41,7 @@ def saved_again(text, choose):
 
 
 @pytest.mark.parametrize("sample", [ORIGINAL, SMI, OURS], ids=lambda path: path.stem)
-def test_a_table_saved_again_gives_the_same_report_and_frames(monitor, sample):
+def test_a_table_saved_again_gives_the_same_report_and_frames(monitor, sample, either_reader):
     expected, frames = (
         read(monitor, sample.read_text()),
         gpu_monitor.load(monitor.folder / "gpu.csv"),
@@ -120,7 +120,7 @@ def test_several_gpus_are_told_apart_by_whatever_the_log_has(monitor, keys):
     assert [gpu["energy_j"] for gpu in report["gpus"]] == pytest.approx([950, 1900, 2850])
 
 
-def test_slow_sweeps_of_unnamed_gpus_are_not_taken_for_one(monitor):
+def test_slow_sweeps_of_unnamed_gpus_are_not_taken_for_one(monitor, without_library):
     lines = [f"2026/12/25 10:00:{n // 2:02}.{n % 2 * 300:03}, {100 + n % 2} W\n" for n in range(40)]
     report = read(monitor, "timestamp, power.draw [W]\n" + "".join(lines))
     assert (len(report["gpus"]), "2 GPUs" in report["events"][0]["text"]) == (2, True)
@@ -149,7 +149,7 @@ def test_a_line_that_is_cut_short_is_left_out_and_said(monitor, content):
     assert "never finished" in report["events"][0]["text"]
 
 
-def test_impossible_values_are_left_out_and_counted(monitor):
+def test_impossible_values_are_left_out_and_counted(monitor, either_reader):
     report = read(monitor, "elapsed_time,gpu0_util,gpu0_heat\n0,0.5,1\n1,87,1\n2,NaN,1\n3,50%,1\n")
     assert report["gpus"][0]["metrics"]["util"] == {"min": 0.5, "mean": 0.5, "max": 0.5}
     assert "gpu0_util in line 3" in report["events"][0]["text"]

@@ -46,6 +46,7 @@ def test_a_picture_never_costs_a_recording_or_an_earlier_picture(monitor, flag):
 
 def test_the_originals_plot_command_needs_no_install(monitor):
     del monitor.env["PYTHONPATH"]
+    monitor.env["PATH"] = ""  # where the library would be found
     monitor.bare(*MK_GRAPH, "-i", FIXTURES / "other_tools/original-tool.csv")
     assert (monitor.folder / "gpu_monitor.pdf").read_bytes().startswith(b"%PDF")
     monitor.bare(*MK_GRAPH, "-i", TOUR, "-o", "a.png", "-g", "0")
@@ -55,7 +56,7 @@ def test_the_originals_plot_command_needs_no_install(monitor):
     )
 
 
-def test_plot_draws_any_metric_with_regions():
+def test_plot_draws_any_metric_with_regions(either_reader):
     activity, cores, lanes = gpu_monitor.plot(TOUR, metrics=["sm_active", "cpu"]).axes
     assert (activity.get_ylabel(), cores.get_ylabel()) == ("sm_active [%]", "cpu [cores]")
     assert 99 < activity.lines[0].get_ydata()[2:].max() <= 100

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import gpu_monitor
-from harness import FIXTURES, python
+from harness import python
 
 pytestmark = pytest.mark.usefixtures("unsanitized")
 
@@ -157,19 +157,3 @@ result = [before, held()]
     before, after = run(monitor, source)
     assert before == after
     assert monitor.files() == ["a.csv", "a.csv.d"]
-
-
-def test_load_agrees_with_the_report(monitor):
-    monitor.run(monitor.built("examples/example_regions"))
-    recording = gpu_monitor.load(monitor.folder / "gpu.csv")
-    seconds = recording.regions.groupby("name").duration_s.sum()
-    assert dict(seconds) == {n: pytest.approx(r["time_s"]) for n, r in monitor.regions().items()}
-    assert recording.messages.to_dict("records") == monitor.report()["messages"]
-    assert list(recording.samples["index"]) == list(range(len(recording.samples)))
-    assert set(recording.power.power_w) == {150}
-    assert (recording.gpus.name[0], recording.run["exit_code"]) == ("Stand-in H200", 0)
-
-
-def test_load_reads_the_first_format():
-    recording = gpu_monitor.load(FIXTURES / "format_1/gpu.csv")
-    assert (len(recording.samples), len(recording.regions), len(recording.messages)) == (25, 0, 0)

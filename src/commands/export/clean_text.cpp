@@ -1,0 +1,139 @@
+#include "commands/export/clean_text.hpp"
+
+#include "import/open_table.hpp"
+#include "recording/reader.hpp"
+#include "recording/record_file.hpp"
+#include "recording/table_format.hpp"
+#include "recording/table_reader.hpp"
+
+namespace gpumon {
+namespace {
+
+// Gathers one file's lines into blocks, because a call into another language is slow.
+class exported_file {
+public:
+    exported_file(const char* name, const text_handler& take) : name_(name), take_(take) {}
+
+    std::string& pending() { return pending_; }
+    // Call it after each line. It returns false once the handler wants no more of the file.
+    bool flush_if_full() {
+        if (pending_.size() >= block_bytes) flush();
+        return is_wanted_;
+    }
+    void flush() {
+        if (is_wanted_ && !pending_.empty()) is_wanted_ = take_(name_, pending_);
+        pending_.clear();
+    }
+
+private:
+    static constexpr std::size_t block_bytes = std::size_t{256} << 10U;
+
+    const char* name_;
+    const text_handler& take_;
+    std::string pending_;
+    bool is_wanted_ = true;
+};
+
+void export_table(table_source& table, exported_file file, std::string header,
+                  const std::function<void(std::string&)>& append_current) {
+    file.pending() = std::move(header);
+    for (; table.next_time() != micros::max() && file.flush_if_full(); table.advance())
+        append_current(file.pending());
+    file.flush();
+}
+
+// Our own table has some columns even where they stay empty. These are the ones that a log fills.
+std::vector<column> imported_columns(const run_facts& run) {
+    std::vector<column> columns = columns_of(run);
+    std::erase_if(columns, [&](const column& each) {
+        using enum column::role;
+        if (each.is == gpu) return !run.gpus[each.slot].columns().has(each.id);
+        if (each.is == host) return !run.host_metrics.has(each.id);
+        return each.is != elapsed_time && each.is != column::role::message;
+    });
+    return columns;
+}
+
+void export_imported_table(table_source& table, const text_handler& take) {
+    const table_format format(table.facts(), imported_columns(table.facts()));
+    export_table(table, {"imported.csv", take}, format.header(), [&](std::string& out) {
+        if (const auto& said = table.current_message())
+            format.append_message(out, 0, said->t, said->text);
+        if (const row* sample = table.current()) format.append_row(out, 0, *sample);
+    });
+}
+
+// The reader knows the columns of a record's file by their places, so those get our names for them.
+// A file may have fewer columns than we know, or more.
+template <typename Record>
+std::string clean_header_of(const std::string& path) {
+    csv_reader csv(path);
+    if (!csv.next() || csv.is_unfinished()) return {};
+    const std::string known_header = header_line<Record>();
+    const auto known = split(trim(known_header), ',');
+    std::string header;
+    for (std::size_t i = 0; i < csv.cells().size(); ++i) {
+        append_text_cell(header, i < known.size() ? known[i] : csv.cells()[i]);
+        header += ',';
+    }
+    header.back() = '\n';
+    return header;
+}
+
+// Returns an event for each line that is skipped.
+template <typename Record>
+std::vector<event> export_records(const recording_reader& reader, const text_handler& take) {
+    const auto path = reader.folder_path(Record::traits.file);
+    if (!path) return {};
+    exported_file file(Record::traits.file, take);
+    if constexpr (Record::traits.has_csv_file()) file.pending() = clean_header_of<Record>(*path);
+    record_parser<Record> parser(*path, indices_of(reader.facts().gpus));
+    std::vector<event> remarks = parser.visit_lines([&](std::string_view line) {
+        file.pending().append(line) += '\n';
+        return file.flush_if_full();
+    });
+    file.flush();
+    return remarks;
+}
+
+// The reader has already checked every line of these files.
+void export_facts(const recording_reader& reader, const text_handler& take) {
+    for (const char* name : {folder_file::run, folder_file::devices}) {
+        const auto path = reader.folder_path(name);
+        if (!path) continue;
+        exported_file file(name, take);
+        json_line_reader lines(*path);
+        while (const auto line = lines.next()) file.pending().append(*line) += '\n';
+        file.flush();
+    }
+}
+
+}  // namespace
+
+void export_clean_text(const std::string& path, std::optional<micros> interval,
+                       const text_handler& take) {
+    auto opened = open_table(path, interval);
+    table_source& table = *opened;
+    const recording_reader reader(std::move(opened));
+    if (auto* own = dynamic_cast<table_reader*>(&table)) {
+        export_table(table, {"table.csv", take}, own->clean_header(),
+                     [&](std::string& out) { own->append_clean_line(out); });
+    } else {
+        export_imported_table(table, take);
+    }
+    export_facts(reader, take);
+
+    exported_file remarks(event::traits.file, take);
+    const auto add_remarks = [&](const std::vector<event>& more) {
+        for (const event& remark : more) remarks.pending() += json_line(remark);
+    };
+    add_remarks(reader.remarks());
+    record_types::for_each([&]<typename Record>() {
+        if constexpr (Record::traits.file != nullptr)
+            add_remarks(export_records<Record>(reader, take));
+    });
+    add_remarks(table.remarks());
+    remarks.flush();
+}
+
+}  // namespace gpumon

@@ -1,13 +1,13 @@
-// What the monitor tells the libraries that it has a job load.
+// The environment variables through which the monitor configures the libraries that a job loads.
 #pragma once
 
 namespace gpumon {
 
-// "1": fence at the edges of Kokkos's regions and kernels.
+// When this is "1", Kokkos fences at the edges of its regions and kernels.
 constexpr const char* fence_variable = "GPU_MONITOR_FENCE";
-// Where a traced process makes its shared memory.
+// The folder in which a traced process makes its shared memory.
 constexpr const char* trace_folder_variable = "GPU_MONITOR_TRACE_FOLDER";
-// Names for dlopen, separated by ':', for a process that has no CUPTI loaded.
+// The CUPTI libraries to try, separated by ':', in a process that has none loaded.
 constexpr const char* cupti_candidates_variable = "GPU_MONITOR_CUPTI_CANDIDATES";
 
 }  // namespace gpumon

@@ -19,22 +19,25 @@ constexpr std::size_t kept_bytes = std::size_t{4} << 20U;
 constexpr micros kill_after = 3s;
 constexpr micros exit_check_period = 20ms;
 
-// A pipe and not a socket, which /dev/stdout could not open.
-class tap {
+// Captures one output stream of the child. It uses a pipe, because the child could not open
+// /dev/stdout if that were a socket.
+class output_pipe {
 public:
-    tap(std::string& kept, int shown_on) : kept_(kept), shown_on_(shown_on) {
+    output_pipe(std::string& kept, int shown_on) : kept_(kept), shown_on_(shown_on) {
         std::array<int, 2> ends{};
         if (pipe2(ends.data(), O_CLOEXEC) != 0)
             throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
         ours_ = unique_fd{ends[0]};
         theirs = unique_fd{ends[1]};
         fcntl(fd(), F_SETFL, O_NONBLOCK);
-        fcntl(fd(), F_SETPIPE_SZ, 1 << 20);  // so that a talkative job seldom waits for us
+        // The pipe is large, so that a talkative job seldom waits for us.
+        fcntl(fd(), F_SETPIPE_SZ, 1 << 20);
     }
 
     int fd() const { return ours_.get(); }
 
-    // At most what the pipe holds: something that the child left running may never stop.
+    // Reads at most what the pipe can hold, because a process that the child left running may never
+    // stop writing.
     void drain() {
         std::array<char, 65536> block;
         for (int i = 0; i < 16 && ours_; ++i) {
@@ -59,29 +62,30 @@ private:
 }  // namespace
 
 captured_output run_captured(const std::function<int()>& body, signal_inbox& interrupts,
-                             bool shows) {
+                             bool shows_output) {
     captured_output result;
-    std::array taps{tap(result.out, shows ? STDOUT_FILENO : -1),
-                    tap(result.err, shows ? STDERR_FILENO : -1)};
-    std::signal(SIGCHLD, SIG_DFL);  // or there is no status to get
+    std::array pipes{output_pipe(result.out, shows_output ? STDOUT_FILENO : -1),
+                     output_pipe(result.err, shows_output ? STDERR_FILENO : -1)};
+    // If SIGCHLD were ignored, there would be no exit status to wait for.
+    std::signal(SIGCHLD, SIG_DFL);
     const pid_t child = fork();
     if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a run");
     if (child == 0) {
         setpgid(0, 0);
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
-        dup2(taps[0].theirs.get(), STDOUT_FILENO);
-        dup2(taps[1].theirs.get(), STDERR_FILENO);
+        dup2(pipes[0].theirs.get(), STDOUT_FILENO);
+        dup2(pipes[1].theirs.get(), STDERR_FILENO);
         sigprocmask(SIG_SETMASK, &interrupts.mask_before(), nullptr);
         _exit(body());
     }
     setpgid(child, child);
-    for (tap& each : taps) each.theirs.reset();
+    for (output_pipe& each : pipes) each.theirs.reset();
     std::optional<micros> kill_at;
     while (waitpid(child, &result.wait_status, WNOHANG) == 0) {
-        std::array fds{input_on(taps[0].fd()), input_on(taps[1].fd()), input_on(interrupts.fd())};
-        wait_for_input(fds, taps[0].fd() < 0 && taps[1].fd() < 0 ? 1ms : exit_check_period);
-        for (tap& each : taps) each.drain();
+        std::array fds{input_on(pipes[0].fd()), input_on(pipes[1].fd()), input_on(interrupts.fd())};
+        wait_for_input(fds, pipes[0].fd() < 0 && pipes[1].fd() < 0 ? 1ms : exit_check_period);
+        for (output_pipe& each : pipes) each.drain();
         if (const auto signal = interrupts.next()) {
             result.interrupted_by = static_cast<int>(signal->ssi_signo);
             kill_at = monotonic_now() + (kill_at ? 0s : kill_after);
@@ -89,8 +93,8 @@ captured_output run_captured(const std::function<int()>& body, signal_inbox& int
         }
         if (kill_at && monotonic_now() >= *kill_at) kill(-child, SIGKILL);
     }
-    if (kill_at) kill(-child, SIGKILL);  // a shell's background jobs ignore INT
-    for (tap& each : taps) each.drain();
+    if (kill_at) kill(-child, SIGKILL);  // A shell's background jobs ignore INT.
+    for (output_pipe& each : pipes) each.drain();
     return result;
 }
 

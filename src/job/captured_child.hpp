@@ -1,4 +1,4 @@
-// A child of ours that runs to its end while we keep what it prints.
+// Runs a child process to its end, and keeps what it prints.
 #pragma once
 
 #include <functional>
@@ -9,15 +9,16 @@ namespace gpumon {
 
 struct captured_output {
     int wait_status = 0;
-    std::optional<int> interrupted_by;  // we were, and ended it
-    std::string out;                    // the last megabytes of each
+    // The signal that interrupted us, and made us end the child.
+    std::optional<int> interrupted_by;
+    std::string out;  // `out` and `err` keep only their last few megabytes.
     std::string err;
 };
 
-// `body` runs in a fork, in a process group of its own and with no input, and gives its exit
-// status. A signal in `interrupts` ends that whole group. With `shows`, its output is passed on
-// too.
+// Runs `body` in a fork, in a process group of its own and with no input. The result of `body` is
+// the child's exit status. A signal in `interrupts` ends the whole group. With `shows_output`, the
+// child's output is also passed on to ours.
 captured_output run_captured(const std::function<int()>& body, signal_inbox& interrupts,
-                             bool shows);
+                             bool shows_output);
 
 }  // namespace gpumon

@@ -16,7 +16,8 @@ namespace {
 [[noreturn]] void become_job(std::vector<std::string> command,
                              const named<std::string>& extra_variables,
                              const inherited_state& state, int gate) {
-    // KILL cannot be forwarded. If we were killed even before this line, the gate reads as closed.
+    // KILL cannot be forwarded, so the kernel is asked to kill the job when we die. If we died even
+    // before this line, the child finds the gate closed and exits.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     std::vector<char*> arguments;
     arguments.reserve(command.size() + 1);
@@ -53,7 +54,8 @@ void held_child::release() {
     const unique_fd gate = std::move(gate_);
     send(gate.get(), "g", 1, MSG_NOSIGNAL);
     int error = 0;
-    if (read(gate.get(), &error, sizeof error) != sizeof error) return;  // closed by a good exec
+    // A successful exec closes the gate without writing to it.
+    if (read(gate.get(), &error, sizeof error) != sizeof error) return;
     waitpid(pid_, nullptr, 0);
     const bool searched = error == ENOENT && program_.find('/') == std::string::npos;
     throw launch_error(formatted("cannot run '{}': {}", program_,

@@ -18,7 +18,8 @@ struct launch_error : std::runtime_error {
     int exit_status;  // 126 or 127, as in the shell
 };
 
-// What we changed in our own process, and the job must not inherit.
+// The signal settings with which we were started. We have changed our own since, and the job must
+// inherit the originals.
 struct inherited_state {
     sigset_t signal_mask;
     bool ignores_sigchld;

@@ -12,17 +12,17 @@ bool signal_matcher::cancel(std::deque<sighting>& among, int signal) {
     return true;
 }
 
-void signal_matcher::forget_old_testimony(micros now) {
+void signal_matcher::forget_old_sightings(micros now) {
     while (!witnessed_.empty() && now - witnessed_.front().at > window) witnessed_.pop_front();
 }
 
 void signal_matcher::we_received(int signal, micros now) {
-    forget_old_testimony(now);
+    forget_old_sightings(now);
     if (!cancel(witnessed_, signal)) ours_.push_back({signal, now});
 }
 
 void signal_matcher::witness_received(int signal, micros now) {
-    forget_old_testimony(now);
+    forget_old_sightings(now);
     if (!cancel(ours_, signal)) witnessed_.push_back({signal, now});
 }
 

@@ -11,10 +11,12 @@ namespace gpumon {
 
 // A signal sent to a process group, or by a scheduler to every process, has already reached the
 // job, and forwarding it would deliver it twice. Nothing in the signal says how it was addressed,
-// so a witness process stands beside the job: what the witness got too is not forwarded.
+// so a witness process runs beside the job, and a signal that the witness also received is not
+// forwarded.
 class signal_matcher {
 public:
-    // Schedulers signal processes one by one, so the two sightings can lie this far apart.
+    // Schedulers signal processes one by one, so we and the witness can receive a signal this far
+    // apart.
     static constexpr std::chrono::milliseconds window{100};
 
     void we_received(int signal, micros now);
@@ -30,7 +32,7 @@ private:
         micros at;
     };
     static bool cancel(std::deque<sighting>& among, int signal);
-    void forget_old_testimony(micros now);
+    void forget_old_sightings(micros now);
 
     std::deque<sighting> ours_;
     std::deque<sighting> witnessed_;

@@ -36,7 +36,7 @@ sigset_t interrupting_signals() {
     return signals;
 }
 
-void suffer(int signal) {
+void raise_with_default_action(int signal) {
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, signal);
@@ -48,8 +48,8 @@ void suffer(int signal) {
 
 void die_by(int signal) {
     prctl(PR_SET_DUMPABLE, 0);
-    suffer(signal);
-    _exit(128 + signal);  // as process 1 of a container, we are immune
+    raise_with_default_action(signal);
+    _exit(128 + signal);  // The signal has no effect if we are process 1 of a container.
 }
 
 }  // namespace gpumon

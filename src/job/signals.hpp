@@ -10,8 +10,8 @@
 
 namespace gpumon {
 
-// Blocks `signals`, for good, and reads them from a descriptor. No handler is ever installed, so
-// what the job inherits stays as we found it.
+// Blocks `signals` permanently, and reads them from a descriptor. No handler is ever installed, so
+// the job inherits the dispositions with which we were started.
 class signal_inbox {
 public:
     explicit signal_inbox(const sigset_t& signals);
@@ -26,12 +26,14 @@ private:
 };
 
 sigset_t all_signals();
-// INT, TERM and HUP, unless they are ignored.
+// Returns those of INT, TERM and HUP that are not ignored.
 sigset_t interrupting_signals();
 
-// Takes the default action of `signal` on this process. Returns if that is to stop, once continued.
-void suffer(int signal);
-// So that our parent sees what it would have seen of the job. We leave no core of our own.
+// Takes the default action of `signal` on this process. If that action is to stop, this returns
+// when the process is continued.
+void raise_with_default_action(int signal);
+// Ends this process by `signal`, so that our parent sees what it would have seen of the job. We
+// leave no core dump of our own.
 [[noreturn]] void die_by(int signal);
 
 }  // namespace gpumon

@@ -7,7 +7,8 @@
 
 namespace gpumon {
 
-// Something else to attend to while we wait.
+// A descriptor to serve while waiting for the job, such as the one that brings the recorder's
+// warnings.
 struct side_channel {
     std::function<int()> fd;  // negative when there is nothing left to read
     std::function<void()> read;

@@ -10,9 +10,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Where the kernel, before 5.3, cannot wake us when a process ends.
+// The process is polled this often on kernels before 5.3, which cannot wake us when it ends.
 constexpr micros watch_period = 100ms;
-constexpr long pidfd_open_call = 434;  // on every architecture; old headers lack the name
+// pidfd_open has this number on every architecture, and old headers lack its name.
+constexpr long pidfd_open_call = 434;
 
 }  // namespace
 

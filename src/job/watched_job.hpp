@@ -1,4 +1,5 @@
-// Waiting for a process that we did not start, or just for a time. Nothing is ever signalled.
+// Waits for a process that we did not start, or just for a length of time. The process is never
+// signalled.
 #pragma once
 
 #include "base/os/clock.hpp"

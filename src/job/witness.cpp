@@ -19,7 +19,7 @@ void report_signals(packet_link& link, std::vector<std::string> job_command) {
         std::array fds{input_on(link.fd()), input_on(inbox.fd())};
         wait_for_input(fds, std::nullopt);
         while (const auto info = inbox.next()) link.send(static_cast<char>(info->ssi_signo));
-        link.receive();  // notices when the other end has closed
+        link.receive();  // Receiving is what notices that the other end has closed.
     }
 }
 

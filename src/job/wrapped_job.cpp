@@ -38,14 +38,16 @@ wrapped_job::wrapped_job(const std::vector<std::string>& command,
                          const named<std::string>& extra_variables,
                          const std::vector<pid_t>& helpers)
     : inbox_(all_signals()),
-      ignored_sigchld_(std::signal(SIGCHLD, SIG_DFL) == SIG_IGN),  // or there is no status to get
+      // If SIGCHLD stayed ignored, there would be no exit status to wait for.
+      ignored_sigchld_(std::signal(SIGCHLD, SIG_DFL) == SIG_IGN),
       child_(command, extra_variables, {inbox_.mask_before(), ignored_sigchld_}),
       in_group_(command, true),
       outside_group_(command, false),
       identity_{child_.pid(), getpid(), helpers} {
     identity_.bystanders.push_back(in_group_.pid());
     identity_.bystanders.push_back(outside_group_.pid());
-    prctl(PR_SET_CHILD_SUBREAPER, 1);  // workers whose parent exits stay in the tree
+    // Workers whose parent exits become our children, and so stay in the job's tree.
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     started_ = instant::now();
     child_.release();
 }
@@ -87,8 +89,10 @@ void wrapped_job::relay_signals() {
     }
     for (const int signal : inside) sent_to_our_group_[signal] = now;
     for (const int signal : matcher_.take_unwitnessed(now)) {
-        if (end_) break;  // its id may be someone else's by now
-        // Without us, a job that makes a group of its own would have been leading ours.
+        // The job has ended, and its pid may belong to another process by now.
+        if (end_) break;
+        // If we lead our process group, the job would have led it without us. So when the job has
+        // made a group of its own, a signal to our group is forwarded to the whole of the job's.
         const auto seen = sent_to_our_group_.extract(signal);
         const bool to_group = seen && now - seen.mapped() < 3 * signal_matcher::window &&
                               getpgrp() == getpid() && getpgid(child_.pid()) == child_.pid();
@@ -111,8 +115,9 @@ void wrapped_job::reap() {
     }
 }
 
-// A shell learns that its job stopped only if we stop too. Whoever stopped the job alone will also
-// continue it alone, so a helper wakes us then, or when the time limit comes.
+// A shell learns that its job has stopped only if we stop too. Whoever stopped only the job will
+// also continue only the job, so a helper process wakes us when that happens, or when the time
+// limit comes.
 void wrapped_job::stop_with_job(std::optional<micros> until) {
     const int signal = *std::exchange(stopped_by_, std::nullopt);
     const pid_t us = getpid();
@@ -124,7 +129,7 @@ void wrapped_job::stop_with_job(std::optional<micros> until) {
         }
     });
     waker_ = waker.pid();
-    suffer(signal);
+    raise_with_default_action(signal);
 }
 
 std::optional<micros> wrapped_job::enforce(const time_limit& limit) {
@@ -133,14 +138,15 @@ std::optional<micros> wrapped_job::enforce(const time_limit& limit) {
     if (now < term_at) return term_at;
     const bool first = !std::exchange(timed_out_, true);
     if (first) {
-        doomed_.follow(identity_);
+        tree_to_kill_.follow(identity_);
         kill_at_ = now + limit.kill_after;
     }
     std::vector<pid_t> alive;
-    for (const auto& process : doomed_.all_members()) {
+    for (const auto& process : tree_to_kill_.all_members()) {
         if (!process.has_ended()) alive.push_back(process.pid);
     }
-    if (alive.empty() && !end_) alive.push_back(child_.pid());  // there may be no /proc
+    // Without /proc, the job's tree appears empty.
+    if (alive.empty() && !end_) alive.push_back(child_.pid());
     for (const pid_t pid : alive) {
         if (first) {
             kill(pid, SIGTERM);

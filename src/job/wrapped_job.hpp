@@ -1,4 +1,5 @@
-// A job that we start, and stand in for towards whoever started us.
+// Starts a job and stands in for it: whoever started us can signal, stop and wait for us as if we
+// were the job.
 #pragma once
 
 #include <map>
@@ -34,24 +35,25 @@ private:
     void relay_signals();
     void reap();
     void stop_with_job(std::optional<micros> until);
-    // Returns when to call it again.
+    // Signals the job's processes once the limit has passed. Returns the time at which to call this
+    // again, or nothing if waiting is of no more use.
     std::optional<micros> enforce(const time_limit& limit);
 
     signal_inbox inbox_;
     bool ignored_sigchld_;
     held_child child_;
-    // A job may leave our process group, as shells and timeout(1) do. It then shares the fate of
-    // the second witness instead of the first.
+    // A job may leave our process group, as shells and timeout(1) do. It then receives the signals
+    // that the witness outside the group receives.
     witness in_group_;
     witness outside_group_;
     signal_matcher matcher_;
-    std::map<int, micros> sent_to_our_group_;  // each signal's last time
+    std::map<int, micros> sent_to_our_group_;  // when each signal was last sent
     job_identity identity_;
     instant started_;
 
     std::optional<int> stopped_by_;
     pid_t waker_ = 0;
-    process_tree doomed_;
+    process_tree tree_to_kill_;
     bool timed_out_ = false;
     micros kill_at_{};
     bool survivors_ = false;

@@ -173,10 +173,10 @@ def test_the_suspects_are_what_no_synchronise_has_cleared(monitor):
         "kernel:too_late:1:1:0",
         "abort",
     ]
-    told = traced(monitor, *steps, status=-signal.SIGABRT).stderr
-    assert "CUDA error 700 from cuCtxSynchronize: a stand-in's error" in told
-    assert "synchronise, are: other_stream; last (2 times)\n" in told
-    assert "error 1 " not in told
+    warnings = traced(monitor, *steps, status=-signal.SIGABRT).stderr
+    assert "CUDA error 700 from cuCtxSynchronize: a stand-in's error" in warnings
+    assert "synchronise, are: other_stream; last (2 times)\n" in warnings
+    assert "error 1 " not in warnings
 
 
 def test_a_killed_job_still_has_suspects_and_a_handled_error_is_no_fault(monitor):
@@ -242,10 +242,13 @@ def test_finished_kernels_are_no_suspects_and_a_plain_failure_has_none(monitor):
 
 
 def test_a_handled_error_does_not_hide_a_later_one(monitor):
-    told = traced(
+    warnings = traced(
         monitor, "call:cuMemAlloc_v2:2", "call:cuLaunchKernel:701", "exit:1", status=1
     ).stderr
-    assert ("error 2 from cuMemAlloc" in told, "701 from cuLaunchKernel of unrun" in told) == (
+    assert (
+        "error 2 from cuMemAlloc" in warnings,
+        "701 from cuLaunchKernel of unrun" in warnings,
+    ) == (
         True,
         True,
     )

@@ -157,8 +157,9 @@ int cuptiActivityGetNumDroppedRecords(void* /*context*/, std::uint32_t /*stream*
     return 0;
 }
 
-// As measured: a plain flush gives nothing while any record is unfinished. A forced one gives those
-// without times, and after a fault all of them are without.
+// This follows the real CUPTI, as measured. A plain flush gives nothing while any record is
+// unfinished. A forced flush gives the unfinished records without times, and after a fault no
+// record has times.
 int cuptiActivityFlushAll(std::uint32_t forced) {
     const std::lock_guard lock(self().mutex);
     auto& records = self().records;

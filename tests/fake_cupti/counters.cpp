@@ -84,7 +84,7 @@ int cuptiPmSamplingStart(of_object* arguments) {
     return 0;
 }
 
-// As measured, what does not fit in the image is lost.
+// As with the real CUPTI, samples that do not fit in the image are lost.
 int cuptiPmSamplingDecodeData(decode* arguments) {
     static thread_local std::uint32_t decodes = 0;
     const std::uint32_t fault =

@@ -1,4 +1,4 @@
-// What a pretended CUDA job tells the stand-in CUPTI.
+// The calls through which a simulated CUDA job drives the stand-in CUPTI.
 #pragma once
 
 #include <cstdlib>

@@ -127,18 +127,21 @@ std::optional<bool> process_tree::owns(pid_t pid) {
     return classify(pid);
 }
 
-process_tree::kinship process_tree::judge_by_marks(pid_t pid) {
+process_tree::kinship process_tree::judge_by_environment(pid_t pid) {
     const environment theirs = environment::of_process(pid);
-    const auto has = [&](const auto& mark) { return theirs.get(mark.first) == mark.second; };
+    const auto has = [&](const auto& variable) {
+        return theirs.get(variable.first) == variable.second;
+    };
     const auto process = proc_.stat(pid);
     const std::lock_guard lock(mutex_);
-    if (process && std::any_of(job_.own_marks.begin(), job_.own_marks.end(), has)) {
+    if (process && std::any_of(job_.own_variables.begin(), job_.own_variables.end(), has)) {
         if (!member_pids_.contains(pid)) admit(*process);
         return kinship::ours;
     }
-    const auto& marks = job_.sibling_marks;
-    return !marks.empty() && std::all_of(marks.begin(), marks.end(), has) ? kinship::sibling
-                                                                          : kinship::stranger;
+    const auto& variables = job_.sibling_variables;
+    return !variables.empty() && std::all_of(variables.begin(), variables.end(), has)
+               ? kinship::sibling
+               : kinship::stranger;
 }
 
 }  // namespace gpumon

@@ -14,15 +14,15 @@ struct job_identity {
     pid_t adopter = 0;  // the subreaper that inherits the job's orphans, if there is one
     std::vector<pid_t> bystanders;  // our own processes, which are never the job's
 
-    // Environment variables with their values. A process that has any of `own_marks` is the job's,
-    // whoever its parent is. A process that has all of `sibling_marks` is another rank of the job's
-    // launch.
-    std::vector<std::pair<std::string, std::string>> own_marks = {};
-    std::vector<std::pair<std::string, std::string>> sibling_marks = {};
+    // Environment variables with their values. A process that has any of `own_variables` is the
+    // job's, whoever its parent is. A process that has all of `sibling_variables` is another rank
+    // of the job's launch.
+    std::vector<std::pair<std::string, std::string>> own_variables = {};
+    std::vector<std::pair<std::string, std::string>> sibling_variables = {};
 
     static void fields(auto& self, auto visit) {
-        visit("own_marks", self.own_marks);
-        visit("sibling_marks", self.sibling_marks);
+        visit("own_variables", self.own_variables);
+        visit("sibling_variables", self.sibling_variables);
         visit("pid", self.pid);
         visit("adopter", self.adopter);
         visit("bystanders", self.bystanders);
@@ -48,7 +48,7 @@ public:
     // Judges a process that `owns` has rejected by its environment, which is slower to read. A
     // process that is found to be ours is owned from then on.
     enum class kinship : std::uint8_t { ours, sibling, stranger };
-    kinship judge_by_marks(pid_t pid);
+    kinship judge_by_environment(pid_t pid);
     std::optional<process_stat> stat(pid_t pid) const { return proc_.stat(pid); }
 
 private:

@@ -22,7 +22,7 @@ injection missing_library(const char* flag, const char* name) {
                        flag, name)}};
 }
 
-// Newer Kokkos aborts unless its two variables agree, so it is all of `names` or none.
+// Sets all of `names` or none, because newer Kokkos aborts unless its two variables agree.
 void claim(injection& plan, const char* what, std::initializer_list<const char*> names,
            const std::string& library, const environment& variables) {
     const std::string own_ending = '/' + std::filesystem::path(library).filename().string();

@@ -9,7 +9,7 @@ namespace gpumon {
 enum class region_source : std::uint8_t {
     own_calls,    // only what the job sends through our API
     annotations,  // also NVTX and Kokkos
-    fenced,       // and Kokkos fences at their edges
+    fenced,       // as `annotations`, and Kokkos fences at each region's edges
 };
 
 struct injection {
@@ -17,10 +17,10 @@ struct injection {
     std::vector<std::string> warnings;  // why something is left out
 };
 
-// Beside the program in a build tree, and under its prefix once installed.
+// Looks beside the program, as in a build tree, and then under the program's installation prefix.
 std::optional<std::string> find_own_library(const std::string& name);
 
-// Another tool's setting is left alone.
+// A variable that is already set for another tool is left alone, with a warning.
 injection plan_region_injection(region_source source, const environment& variables,
                                 const std::vector<std::string>& command);
 // `folder` is where the traced processes will report.

@@ -10,7 +10,7 @@
 
 namespace gpumon {
 
-// Its memory is never unmapped, since a writer may be in it at any moment.
+// The hub's memory is never unmapped, because a thread may be writing to it at any moment.
 struct local_listener::hub {
     std::mutex mutex;
     ring_memory rings{unique_fd{}, ring_memory::usual_lanes, ""};
@@ -20,9 +20,9 @@ struct local_listener::hub {
         const marker_batch found = rings.collect();
         rings.free_abandoned_lanes();
         for (marker_batch* inbox : inboxes) {
-            inbox->looked_at = found.looked_at;
+            inbox->collected_at = found.collected_at;
             inbox->lost += found.lost;
-            inbox->notes.insert(inbox->notes.end(), found.notes.begin(), found.notes.end());
+            inbox->markers.insert(inbox->markers.end(), found.markers.begin(), found.markers.end());
         }
     }
 
@@ -34,7 +34,8 @@ struct local_listener::hub {
 
 local_listener::local_listener() : hub_(per_process<hub>()) {
     const std::lock_guard lock(hub_.mutex);
-    hub_.distribute();  // what was said before is not ours
+    // Markers that were sent before now belong only to the other listeners.
+    hub_.distribute();
     hub_.inboxes.push_back(&waiting_);
     hub_.publish();
 }

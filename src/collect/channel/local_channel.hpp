@@ -1,12 +1,13 @@
-// The channel of a process that measures itself: its own notes, copied to each measurement.
+// The channel of a process that measures itself. Each of its measurements gets a copy of every
+// marker.
 #pragma once
 
 #include "collect/channel/raw_marker.hpp"
 
 namespace gpumon {
 
-// While one exists, messages and regions of this process and its forks come here as well as to any
-// monitor outside. Safe to use from any thread.
+// While a listener exists, the messages and regions of this process and its forks come to it, as
+// well as to any monitor outside. Any thread may use it.
 class local_listener {
 public:
     local_listener();
@@ -14,7 +15,8 @@ public:
     local_listener& operator=(const local_listener&) = delete;
     ~local_listener();
 
-    // What has been said since the last call. There is no bell, so call it often.
+    // Returns the markers sent since the last call. Nothing wakes the caller when the channel
+    // fills, so call this often.
     marker_batch collect();
 
 private:

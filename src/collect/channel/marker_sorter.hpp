@@ -1,4 +1,5 @@
-// Turns what the job said into a run's records: in time order, and with ends matched to beginnings.
+// Turns the job's raw markers into a run's records, in time order and with each end matched to its
+// beginning.
 #pragma once
 
 #include <map>
@@ -14,10 +15,12 @@ public:
     // `origin` is the start of the run on the monotonic clock.
     explicit marker_sorter(micros origin) : origin_(origin) {}
 
-    // Call it before a look. The next `take` cuts short what these processes had left open.
+    // Finds the processes that have died with regions open, which the next `take` cuts short. Call
+    // this before collecting the markers, so that none of theirs can still be on its way.
     void notice_deaths();
     batch take(marker_batch found);
-    // The run is over at `end`: what is still open is cut short, and what came later is dropped.
+    // Ends the run at `end`. Regions that are still open are cut short, and later edges are
+    // dropped.
     batch take_last(marker_batch found, micros end);
 
     std::int64_t lost() const { return static_cast<std::int64_t>(lost_ & INT64_MAX); }
@@ -26,25 +29,26 @@ private:
     struct open_pass {
         std::uint64_t number;
         int pid;
-        bool mortal;
+        bool ends_with_process;
     };
 
     void sort_into(batch& out, marker_batch found, nanos end);
-    void begin(note& said, nanos t, batch& out);
-    void end(const note& said, nanos t, batch& out);
+    void begin(raw_marker& marker, nanos t, batch& out);
+    void end(const raw_marker& marker, nanos t, batch& out);
     template <typename Predicate>
     void cut_short(batch& out, Predicate applies);
-    void lose(std::uint64_t count, batch& out);
+    void count_lost(std::uint64_t count, batch& out);
 
     nanos origin_;
     nanos sorted_until_{};
-    std::vector<note> too_new_;
+    std::vector<raw_marker> too_new_;
     std::unordered_multimap<std::uint64_t, open_pass> open_;  // by token
-    std::multimap<std::string, std::uint64_t> open_by_name_;  // the detached ones' numbers
+    // the pass numbers of detached regions
+    std::multimap<std::string, std::uint64_t> open_by_name_;
     std::vector<int> dead_;
     std::uint64_t passes_ = 0;
     std::uint64_t lost_ = 0;
-    bool told_stray_end_ = false;
+    bool has_reported_stray_end_ = false;
 };
 
 }  // namespace gpumon

@@ -10,8 +10,9 @@
 namespace gpumon {
 namespace {
 
-// So that a writer that never stops cannot keep us from the rest.
-constexpr off_t max_per_look = 4 << 20;
+// Each collection reads at most this much, so that a writer that never stops cannot starve the
+// recorder's other work.
+constexpr off_t max_bytes_per_collection = 4 << 20;
 
 }  // namespace
 
@@ -25,13 +26,15 @@ message_file::message_file(const std::string& path)
 
 void message_file::collect(marker_batch& found) {
     const off_t size = lseek(file_.get(), 0, SEEK_END);
-    if (size < read_) read_ = 0;  // someone wrote with > instead of >>
+    if (size < read_) read_ = 0;  // The file was truncated, as by > instead of >>.
     if (size <= read_) return;
 
-    std::string fresh(static_cast<std::size_t>(std::min(size - read_, max_per_look)), '\0');
+    std::string fresh(static_cast<std::size_t>(std::min(size - read_, max_bytes_per_collection)),
+                      '\0');
     fresh.resize(static_cast<std::size_t>(
         std::max<ssize_t>(pread(file_.get(), fresh.data(), fresh.size(), read_), 0)));
-    if (const auto last = fresh.rfind('\n'); size - read_ > max_per_look && last + 1 > 1) {
+    if (const auto last = fresh.rfind('\n');
+        size - read_ > max_bytes_per_collection && last + 1 > 1) {
         fresh.resize(last);
     }
     read_ += static_cast<off_t>(fresh.size());
@@ -41,10 +44,10 @@ void message_file::collect(marker_batch& found) {
         const std::string_view line = rest.substr(0, rest.find('\n'));
         rest.remove_prefix(std::min(line.size() + 1, rest.size()));
         if (line.empty()) continue;
-        note& made = found.notes.emplace_back();
-        made.at = found.looked_at;
+        raw_marker& made = found.markers.emplace_back();
+        made.at = found.collected_at;
         made.text = line.substr(0, gpu_monitor_longest_text);
-        if (line.size() > gpu_monitor_longest_text) mark_as_cut(made.text);
+        if (line.size() > gpu_monitor_longest_text) label_as_cut(made.text);
     }
 }
 

@@ -1,4 +1,5 @@
-// The original tool's way of sending messages: appending a newline and the text to a file.
+// Receives messages that are sent in the original tool's way, by appending a newline and the text
+// to a file.
 #pragma once
 
 #include "base/os/fd.hpp"
@@ -8,14 +9,16 @@ namespace gpumon {
 
 class message_file {
 public:
-    // Creates it, or throws.
+    // Creates the file, or throws.
     explicit message_file(const std::string& path);
 
-    // Has input when the file has grown. Negative where the user has no inotify instance left.
+    // The descriptor has input when the file has grown. It is negative if the user has no inotify
+    // instance left.
     int fd() const { return watcher_.get(); }
-    // Adds what is new, stamped now.
+    // Adds the new messages to `found`, stamped with its time of collection.
     void collect(marker_batch& found);
-    // Closing a watcher takes some 15 ms, unless this was called a while before.
+    // Call this a while before destruction. Otherwise closing the inotify descriptor takes about 15
+    // ms.
     void stop_watching();
 
 private:

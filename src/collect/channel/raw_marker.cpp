@@ -4,7 +4,7 @@
 
 namespace gpumon {
 
-void mark_as_cut(std::string& text) {
+void label_as_cut(std::string& text) {
     text.resize(without_split_character(text).size());
     text += " [cut]";
 }

@@ -1,4 +1,5 @@
-// One thing that the job said, as it was sent.
+// A marker is a message, or the beginning or end of a region. A raw marker is one as the job sent
+// it, before it is sorted and matched.
 #pragma once
 
 #include <cstdint>
@@ -9,27 +10,29 @@
 
 namespace gpumon {
 
-struct note {
-    enum class kind : std::uint8_t { message, begin, end };
+enum class marker_kind : std::uint8_t { message, begin, end };
 
+struct raw_marker {
     nanos at{};  // on the monotonic clock
-    kind is = kind::message;
-    bool detached = false;     // a region that outlives its process
-    bool pid_is_ours = false;  // of our namespace, so that we can tell when it has gone
+    marker_kind kind = marker_kind::message;
+    bool detached = false;  // The region outlives the process that began it.
+    // The pid is in our namespace, so we can see when the process exits.
+    bool pid_is_ours = false;
     int pid = 0;
     int thread = 0;
     std::uint64_t token = 0;
-    std::string text;  // cut and marked if it was too long
+    std::string text;  // Text that was too long is cut, and labelled as cut.
 };
 
-// What one look at a channel found.
+// The markers that one collection found in a channel.
 struct marker_batch {
-    nanos looked_at{};  // whatever was sent in full before this is here, or came earlier
-    std::vector<note> notes;
+    // Every marker that was completely sent before this time is in this batch or an earlier one.
+    nanos collected_at{};
+    std::vector<raw_marker> markers;
     std::uint64_t lost = 0;
 };
 
-// Marks `text` as cut, dropping a character that the cut has split.
-void mark_as_cut(std::string& text);
+// Appends " [cut]" to `text`, after dropping any character that the cut has split.
+void label_as_cut(std::string& text);
 
 }  // namespace gpumon

@@ -14,7 +14,7 @@
 namespace gpumon {
 namespace {
 
-// Version 1 is compiled into users' programs.
+// Version 1 of the layout is compiled into users' programs, so it must never change.
 static_assert(sizeof(gpu_monitor_record) == 32 && offsetof(gpu_monitor_record, time_ns) == 16);
 static_assert(sizeof(gpu_monitor_lane) == 128 && offsetof(gpu_monitor_lane, written) == 8 &&
               offsetof(gpu_monitor_lane, read) == 64);
@@ -23,25 +23,25 @@ static_assert(sizeof(gpu_monitor_channel) == 512 && offsetof(gpu_monitor_channel
 
 constexpr std::uint64_t ring_bytes = gpu_monitor_ring_bytes;
 
-note note_from(const gpu_monitor_record& record, const char* text) {
-    note made{.at = nanos{record.time_ns & INT64_MAX},
-              .is = record.kind == gpu_monitor_record_message ? note::kind::message
-                    : record.kind == gpu_monitor_record_begin ? note::kind::begin
-                                                              : note::kind::end,
-              .detached = (record.flags & gpu_monitor_flag_detached) != 0,
-              .pid_is_ours = (record.flags & gpu_monitor_flag_alien_pid) == 0,
-              .pid = record.pid,
-              .thread = record.thread,
-              .token = record.token,
-              .text = std::string(text, record.text_bytes)};
-    if ((record.flags & gpu_monitor_flag_cut) != 0) mark_as_cut(made.text);
+raw_marker marker_from(const gpu_monitor_record& record, const char* text) {
+    raw_marker made{.at = nanos{record.time_ns & INT64_MAX},
+                    .kind = record.kind == gpu_monitor_record_message ? marker_kind::message
+                            : record.kind == gpu_monitor_record_begin ? marker_kind::begin
+                                                                      : marker_kind::end,
+                    .detached = (record.flags & gpu_monitor_flag_detached) != 0,
+                    .pid_is_ours = (record.flags & gpu_monitor_flag_alien_pid) == 0,
+                    .pid = record.pid,
+                    .thread = record.thread,
+                    .token = record.token,
+                    .text = std::string(text, record.text_bytes)};
+    if ((record.flags & gpu_monitor_flag_cut) != 0) label_as_cut(made.text);
     return made;
 }
 
 }  // namespace
 
 ring_memory::ring_memory(const unique_fd& file, std::uint32_t lane_count,
-                         const std::string& bell_path)
+                         const std::string& wakeup_path)
     : lane_count_(lane_count) {
     const std::size_t size = gpu_monitor_channel_bytes(lane_count);
     if (const int error = file ? posix_fallocate(file.get(), 0, static_cast<off_t>(size)) : 0) {
@@ -57,8 +57,8 @@ ring_memory::ring_memory(const unique_fd& file, std::uint32_t lane_count,
     if (stat("/proc/self/ns/pid", &pid_namespace) == 0) {
         channel_->pid_namespace = pid_namespace.st_ino;
     }
-    if (bell_path.size() < sizeof channel_->bell_path) {
-        bell_path.copy(channel_->bell_path, bell_path.size());
+    if (wakeup_path.size() < sizeof channel_->bell_path) {
+        wakeup_path.copy(channel_->bell_path, wakeup_path.size());
     }
 }
 
@@ -88,21 +88,21 @@ void ring_memory::collect_lane(std::uint32_t index, marker_batch& found) {
             record.text_bytes > gpu_monitor_longest_text || offset + size > ring_bytes) {
             break;
         }
-        found.notes.push_back(note_from(record, ring + offset + sizeof record));
+        found.markers.push_back(marker_from(record, ring + offset + sizeof record));
         place += size;
     }
-    if (place != written) ++found.lost;  // the job has overwritten it
+    if (place != written) ++found.lost;  // The job has overwritten the lane.
     read.store(written, std::memory_order_release);
 }
 
 marker_batch ring_memory::collect() {
-    marker_batch found{.looked_at = monotonic_now()};
+    marker_batch found{.collected_at = monotonic_now()};
     for (std::uint32_t index = 0; index < lane_count_; ++index) collect_lane(index, found);
     found.lost += std::atomic_ref(channel_->lost).exchange(0);
     return found;
 }
 
-void ring_memory::want_bell() { std::atomic_ref(channel_->bell_wanted).store(1); }
+void ring_memory::request_wakeup() { std::atomic_ref(channel_->bell_wanted).store(1); }
 
 void ring_memory::free_abandoned_lanes() {
     for (std::uint32_t index = 0; index < lane_count_; ++index) {

@@ -1,4 +1,5 @@
-// The monitor's end of the channel's shared memory.
+// The monitor's end of the channel's shared memory. The memory is divided into lanes, each of which
+// is a ring that one writer at a time locks.
 #pragma once
 
 #include "base/os/fd.hpp"
@@ -12,12 +13,13 @@ namespace gpumon {
 // The job can write anywhere in this memory, so nothing that is read from it is trusted.
 class ring_memory {
 public:
-    // 8 MiB: a third of a second at half a million records a second.
+    // These lanes take 8 MiB, which holds a third of a second at half a million records a second.
     static constexpr std::uint32_t usual_lanes = 128;
 
-    // Lays the channel out in `file`, or without one, in memory that only forks share. Throws if
-    // there is no room: it is all allocated now, since a full /dev/shm would later be a SIGBUS.
-    ring_memory(const unique_fd& file, std::uint32_t lane_count, const std::string& bell_path);
+    // Lays the channel out in `file` or, without a file, in memory that only forks share. Throws if
+    // there is no room. All the memory is allocated at once, because a full /dev/shm would
+    // otherwise cause a SIGBUS later.
+    ring_memory(const unique_fd& file, std::uint32_t lane_count, const std::string& wakeup_path);
     ring_memory(const ring_memory&) = delete;
     ring_memory& operator=(const ring_memory&) = delete;
     ~ring_memory();
@@ -25,8 +27,8 @@ public:
     gpu_monitor_channel* channel() const { return channel_; }
 
     marker_batch collect();
-    // Asks to hear the bell, once, when a lane is half full.
-    void want_bell();
+    // Asks the job to wake us, once, when a lane is half full.
+    void request_wakeup();
     // Unlocks the lanes of writers that were killed in mid-record.
     void free_abandoned_lanes();
 

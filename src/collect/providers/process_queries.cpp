@@ -9,7 +9,8 @@
 namespace gpumon {
 namespace {
 
-// Enough to show that the card is shared, without filling the recording on a busy one.
+// This many names show that the card is shared, without filling the recording when the card is
+// busy.
 constexpr std::size_t max_strangers_named = 32;
 
 class job_memory_reader {
@@ -45,7 +46,8 @@ private:
                 if (!process.used_bytes) unknown_because = "the driver does not say";
             }
         }
-        // Once the driver has named one of the job's processes, we know that it uses our ids.
+        // Once the driver has listed a process of the job, we know that its pids are those of our
+        // namespace.
         if (job_pids_.empty() && siblings_.empty() && !unseen.empty()) {
             unknown_because =
                 "the driver lists process ids that are not visible here, as it does "
@@ -62,7 +64,7 @@ private:
 
         if (unknown_because != nullptr) {
             out.missing.emplace_back(metric::job_memory,
-                                     failure{failure::kind::refused, unknown_because});
+                                     failure{failure_kind::refused, unknown_because});
         } else {
             out.put(metric::job_memory, held);
         }
@@ -70,7 +72,7 @@ private:
 
     bool turns_out_ours(const gpu_process& process, answer& out) {
         if (strangers_.contains(process.pid) || siblings_.contains(process.pid)) return false;
-        const auto kinship = job_->judge_by_marks(process.pid);
+        const auto kinship = job_->judge_by_environment(process.pid);
         if (kinship == process_tree::kinship::stranger) name_stranger(process, out);
         if (kinship == process_tree::kinship::sibling && siblings_.empty()) {
             out.events.push_back(
@@ -86,7 +88,8 @@ private:
     }
 
     void name_stranger(const gpu_process& process, answer& out) {
-        if (process.draws || process.pid == 0) return;  // a desktop's compositor is no rival
+        // A process that draws, such as a desktop's compositor, is not reported as a rival.
+        if (process.draws || process.pid == 0) return;
         if (strangers_.size() >= max_strangers_named || !strangers_.insert(process.pid).second) {
             return;
         }
@@ -102,7 +105,7 @@ private:
     process_lister list_;
     std::shared_ptr<process_tree> job_;
     bool is_watched_;
-    // Remembered, since the driver goes on listing a process while it exits.
+    // Processes are remembered, because the driver goes on listing a process while it exits.
     std::set<pid_t> job_pids_;
     std::set<pid_t> siblings_;
     std::set<pid_t> strangers_;
@@ -127,35 +130,35 @@ std::vector<std::string> user_names(const process_lister& list) {
 }
 
 query job_memory_query(int gpu_index, const process_lister& list, const source_settings& settings) {
-    const auto try_out = [list](answer& out) {
+    const auto probe = [list](answer& out) {
         std::vector<gpu_process> processes;
         out.failed = list(processes);
     };
     return {.name = "the process list",
             .metrics = settings.choice.metrics & metric_set{metric::job_memory},
-            .lane = lane::background,
+            .cost = cost_class::background,
             .period = list_period(settings),
             .read = job_memory_reader(gpu_index, list, settings),
-            .try_out = try_out,
+            .probe = probe,
             .first_period = std::max<micros>(settings.interval, std::chrono::milliseconds{100})};
 }
 
 query unrecorded_use_query(int gpu_index, const process_lister& list,
                            const source_settings& settings) {
-    auto read = [gpu_index, list, job = settings.job, told = false](answer& out) mutable {
+    auto read = [gpu_index, list, job = settings.job, has_reported = false](answer& out) mutable {
         std::vector<gpu_process> processes;
-        if (told || list(processes)) return;
-        told = std::any_of(processes.begin(), processes.end(), [&](const gpu_process& process) {
-            return job->owns(process.pid).value_or(false);
-        });
-        if (!told) return;
+        if (has_reported || list(processes)) return;
+        has_reported = std::any_of(
+            processes.begin(), processes.end(),
+            [&](const gpu_process& process) { return job->owns(process.pid).value_or(false); });
+        if (!has_reported) return;
         const std::string text = formatted(
             "the job is using GPU {}, which is not being recorded; run with -g ALL", gpu_index);
         out.events.push_back({{}, event_kind::other_gpu, text, gpu_index});
     };
     return {.name = formatted("the process list of GPU {}", gpu_index),
             .metrics = {},
-            .lane = lane::background,
+            .cost = cost_class::background,
             .period = list_period(settings),
             .read = std::move(read)};
 }

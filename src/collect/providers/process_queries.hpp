@@ -1,4 +1,5 @@
-// Tells the job's processes on a GPU from other people's, whichever driver lists them.
+// Queries that distinguish the job's processes on a GPU from other people's, whichever driver lists
+// them.
 #pragma once
 
 #include "collect/providers/provider.hpp"
@@ -8,7 +9,7 @@ namespace gpumon {
 struct gpu_process {
     pid_t pid = 0;
     std::optional<double> used_bytes;
-    bool draws = false;  // it has a graphics context
+    bool draws = false;  // The process has a graphics context.
 };
 
 // Fills the list, or says why it cannot.
@@ -18,7 +19,7 @@ using process_lister = std::function<std::optional<failure>(std::vector<gpu_proc
 std::vector<std::string> user_names(const process_lister& list);
 
 query job_memory_query(int gpu_index, const process_lister& list, const source_settings& settings);
-// Tells when the job turns up on a GPU that is not being recorded.
+// Makes a query that reports when the job uses a GPU that is not being recorded.
 query unrecorded_use_query(int gpu_index, const process_lister& list,
                            const source_settings& settings);
 

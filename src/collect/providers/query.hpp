@@ -12,21 +12,23 @@
 
 namespace gpumon {
 
+enum class failure_kind : std::uint8_t {
+    unsupported,  // The query will never work on this machine.
+    // The reading is not allowed, or cannot be known just now. This is not a fault.
+    refused,
+    error,
+    gpu_lost,
+};
+
 struct failure {
-    enum class kind : std::uint8_t {
-        unsupported,  // it will never work here
-        refused,      // not allowed, or not knowable just now: no fault
-        error,
-        gpu_lost,
-    };
-    kind what = kind::error;
+    failure_kind kind = failure_kind::error;
     std::string reason;
 };
 
 // What one run of a query found. The sampler checks every value.
 struct answer {
     instant asked;
-    bool is_last = false;  // the run is over
+    bool is_last = false;  // The job is over, and this is the query's final run.
 
     std::vector<std::pair<metric, double>> values;
     std::vector<std::pair<metric, failure>> missing;
@@ -34,8 +36,8 @@ struct answer {
     std::optional<double> energy_j;
     // Any other records of the GPU, on the monotonic clock. The sampler fills in their slot.
     batch records;
-    std::vector<event> events;      // the sampler fills in their time
-    std::optional<failure> failed;  // the query as a whole
+    std::vector<event> events;      // The sampler fills in their time.
+    std::optional<failure> failed;  // why the whole query failed
 
     void put(metric id, double value) { values.emplace_back(id, value); }
     void reset(const instant& now, bool last) {
@@ -51,26 +53,29 @@ struct answer {
     }
 };
 
-// Queries of one lane share a thread, since waking one costs more than most queries do.
-enum class lane : std::uint8_t {
-    tick,        // microseconds: run just before a row is taken
+// How long a query takes. The queries of one class share a thread, because waking a thread costs
+// more than most queries do.
+enum class cost_class : std::uint8_t {
+    tick,        // microseconds, so it runs just before a row is taken
     background,  // up to a millisecond or two
     blocking,    // tens of milliseconds
-    own,         // a large share of a core: a thread to itself
+    own,         // a large share of a core, so it gets a thread to itself
 };
 
 struct query {
     std::string name;  // for users: "temperature"
     metric_set metrics;
-    gpumon::lane lane = lane::tick;
+    cost_class cost = cost_class::tick;
     micros period{};
-    // Must own what it uses: a call that hangs outlives the sampler.
+    // This function must own all that it uses, because a call that hangs outlives the sampler.
     std::function<void(answer&)> read;
-    // Run once before the job to learn what is supported, where `read` will not do for that.
-    std::function<void(answer&)> try_out = {};
+    // This runs once before the job to learn what is supported. If it is empty, `read` is run
+    // instead.
+    std::function<void(answer&)> probe = {};
     micros min_gap = {};  // from the end of one run to the start of the next
     bool runs_at_end = false;
-    // Stands in for the first two periods, which may be all that a short job lasts.
+    // The period to use for the first two periods of the run, which may be all that a short job
+    // lasts.
     std::optional<micros> first_period = {};
 };
 

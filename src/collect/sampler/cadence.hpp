@@ -1,4 +1,4 @@
-// When a query runs next. Times count from the start of the run.
+// Works out when a query runs next. Times count from the start of the run.
 #pragma once
 
 #include <algorithm>
@@ -8,8 +8,8 @@
 
 namespace gpumon {
 
-// The first multiple of `period` after `now`. Counting from the start, not from the last run,
-// leaves no drift; missed turns are skipped, not made up for.
+// Returns the first multiple of `period` after `now`. Counting from the start of the run, and not
+// from the query's last turn, avoids drift. Missed turns are skipped.
 inline micros next_multiple(micros period, micros now) {
     return (std::max(now, micros{}) / period + 1) * period;
 }
@@ -21,15 +21,17 @@ public:
 
     micros due() const { return due_; }
 
-    // `lead` is how long before each multiple of the period to run, so as to be ready for its row.
+    // `lead` is how long before each multiple of the period the query should start, so that its
+    // readings are ready for the row.
     void ran(micros began, micros ended, micros lead, bool failed) {
         if (!failed) {
             failing_since_.reset();
         } else if (!failing_since_) {
             failing_since_ = began;
         }
-        // A failing call can cost fifty times a working one. Waiting an eighth of the time that it
-        // has been failing makes that negligible, yet notices a recovery soon.
+        // A failing call can cost fifty times as much as a working call. Waiting for an eighth of
+        // the time that the query has been failing makes that cost negligible, yet notices a
+        // recovery soon.
         const micros back_off = std::min<micros>((began - failing_since_.value_or(began)) / 8,
                                                  std::chrono::seconds{10});
         const micros period = began < 2 * period_ ? first_period_ : period_;

@@ -7,16 +7,17 @@
 namespace gpumon {
 namespace {
 
-// Both keep a recording, and the memory of its analysis, bounded under a fault that never ends.
+// These limits keep the recording, and the memory that its analysis needs, bounded under a fault
+// that never ends.
 constexpr long max_of_a_kind = 1000;
 constexpr int max_repeats = 5;
 
 }  // namespace
 
-void event_log::add(event happened) {
-    if (++kind_counts_[happened.kind] > max_of_a_kind) return;
-    alarm_ = alarm_ || prominence_of(happened) == prominence::warning;
-    events_.push_back(std::move(happened));
+void event_log::add(event reported) {
+    if (++kind_counts_[reported.kind] > max_of_a_kind) return;
+    alarm_ = alarm_ || prominence_of(reported) == prominence::warning;
+    events_.push_back(std::move(reported));
 }
 
 bool event_log::is_ongoing(const std::string& text) const {
@@ -26,11 +27,11 @@ bool event_log::is_ongoing(const std::string& text) const {
 
 void event_log::fault(const culprit& who, const event& what) {
     if (!is_ongoing(what.text)) {
-        int& told = times_told_[what.text];
-        told = std::min(told + 1, max_repeats + 1);
-        event telling = what;
-        if (told == max_repeats) telling.text += "; further times are not recorded";
-        if (told <= max_repeats) add(std::move(telling));
+        int& times = times_reported_[what.text];
+        times = std::min(times + 1, max_repeats + 1);
+        event reported = what;
+        if (times == max_repeats) reported.text += "; further times are not recorded";
+        if (times <= max_repeats) add(std::move(reported));
     }
     faults_.insert_or_assign(who, what);
 }
@@ -39,7 +40,7 @@ void event_log::works(const culprit& who, micros t, const std::string& subject) 
     const auto ended = faults_.extract(who);
     if (!ended) return;
     const event& what = ended.mapped();
-    if (is_ongoing(what.text) || times_told_[what.text] >= max_repeats) return;
+    if (is_ongoing(what.text) || times_reported_[what.text] >= max_repeats) return;
     add({t, event_kind::recovered, subject + " can be read again", what.gpu});
 }
 

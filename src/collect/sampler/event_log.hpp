@@ -1,4 +1,5 @@
-// Collects events, and keeps a fault that lasts or repeats from being told again and again.
+// Collects the sampler's events, and keeps a fault that lasts or repeats from being reported again
+// and again.
 #pragma once
 
 #include <map>
@@ -15,18 +16,18 @@ public:
     // What is at fault: a task, and one of its metrics or none.
     using culprit = std::pair<const void*, std::optional<metric>>;
 
-    void add(event happened);
+    void add(event reported);
 
-    // Told when it begins. Culprits whose faults read the same share one event.
+    // Reports a fault when it begins. Culprits whose faults have the same text share one event.
     void fault(const culprit& who, const event& what);
-    // Told when the last culprit of a fault works again.
+    // Reports a recovery when the last culprit of a fault works again.
     void works(const culprit& who, micros t, const std::string& subject);
     bool any_fault() const { return !faults_.empty(); }
 
-    // Says how many events were left out.
+    // Adds events that say how many others were left out.
     void close(micros t);
     std::vector<event> take() { return std::exchange(events_, {}); }
-    // Whether one to warn of has come since the last call.
+    // Whether an event that deserves a warning has been added since the last call.
     bool take_alarm() { return std::exchange(alarm_, false); }
 
 private:
@@ -35,7 +36,7 @@ private:
     std::vector<event> events_;
     bool alarm_ = false;
     std::map<culprit, event> faults_;
-    std::map<std::string, int> times_told_;
+    std::map<std::string, int> times_reported_;
     std::map<std::string, long> kind_counts_;
 };
 

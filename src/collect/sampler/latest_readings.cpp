@@ -9,8 +9,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// About half a minute of rows at the shortest interval. More means that nobody is taking them;
-// dropping the rest shows as a gap.
+// This is about half a minute of rows at the shortest interval. If more are waiting, nobody is
+// draining them, so further rows are dropped and show as a gap.
 constexpr std::size_t max_waiting_records = 32768;
 constexpr std::size_t max_waiting_of_other_types = 1'000'000;
 
@@ -18,10 +18,10 @@ constexpr std::size_t max_waiting_of_other_types = 1'000'000;
 
 event failure_event(micros t, const std::string& subject, std::optional<int> gpu,
                     const failure& why) {
-    if (why.what == failure::kind::gpu_lost && gpu) {
+    if (why.kind == failure_kind::gpu_lost && gpu) {
         return {t, event_kind::gpu_lost, formatted("GPU {} is lost: {}", *gpu, why.reason), gpu};
     }
-    if (why.what == failure::kind::error) {
+    if (why.kind == failure_kind::error) {
         return {t, event_kind::query_failed,
                 formatted("{} cannot be read for now: {}", subject, why.reason), gpu};
     }
@@ -41,9 +41,9 @@ latest_readings::cells& latest_readings::cells_of(const task& source) {
 
 void latest_readings::post(const task& source, const answer& found) {
     const micros t = found.asked.monotonic - origin_;
-    for (event happened : found.events) {
-        happened.t = t;
-        events_.add(std::move(happened));
+    for (event reported : found.events) {
+        reported.t = t;
+        events_.add(std::move(reported));
     }
     post_records(source, found.records);
     if (found.failed) {
@@ -81,8 +81,8 @@ void latest_readings::post_values(const task& source, const answer& found, micro
         if (!source.query.metrics.has(id)) continue;
         const metric_info& info = about(id);
         cell& place = mine[static_cast<std::size_t>(id)];
-        if (const auto sound = info.checked(value)) {
-            place = {*sound, t + 2 * std::max<micros>(info.period, interval_)};
+        if (const auto valid = info.checked(value)) {
+            place = {*valid, t + 2 * std::max<micros>(info.period, interval_)};
             if (events_.any_fault()) events_.works({&source, id}, t, metric_subject(source, id));
         } else {
             place = {};
@@ -94,8 +94,8 @@ void latest_readings::post_values(const task& source, const answer& found, micro
 void latest_readings::post_energy(const task& source, const answer& found, micros t) {
     if (!source.slot || gathered_.all<power_sample>().size() > max_waiting_records) return;
     for (const auto& [at, watts] : found.power_w) {
-        if (const auto sound = about(metric::power).checked(watts)) {
-            gathered_.add(power_sample{at - origin_, *source.slot, *sound});
+        if (const auto valid = about(metric::power).checked(watts)) {
+            gathered_.add(power_sample{at - origin_, *source.slot, *valid});
         } else {
             reject(source.subject(), source, watts, t);
         }
@@ -141,7 +141,7 @@ void latest_readings::notice_jumps(const instant& now) {
     }
 }
 
-readings latest_readings::standing(const cells& from, micros t) {
+readings latest_readings::fresh_readings(const cells& from, micros t) {
     readings values;
     for (std::size_t i = 0; i < metric_count; ++i) {
         if (t < from[i].overdue_at) values.set(static_cast<metric>(i), from[i].value);
@@ -155,9 +155,9 @@ void latest_readings::take_row(const instant& now) {
     row& taken = gathered_.all<row>().emplace_back();
     taken.t = now.monotonic - origin_;
     taken.date = std::chrono::floor<std::chrono::seconds>(now.wall).count();
-    taken.host = standing(host_, taken.t);
+    taken.host = fresh_readings(host_, taken.t);
     taken.gpus.reserve(gpus_.size());
-    for (const cells& gpu : gpus_) taken.gpus.push_back(standing(gpu, taken.t));
+    for (const cells& gpu : gpus_) taken.gpus.push_back(fresh_readings(gpu, taken.t));
 }
 
 void latest_readings::close(micros t) {

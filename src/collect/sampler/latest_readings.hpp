@@ -1,5 +1,5 @@
-// The readings that stand at any moment. It checks what queries found, and makes rows of it.
-// It reads no clock and starts no thread.
+// Holds the latest reading of each metric. It checks the values that queries return, and makes rows
+// from them. It reads no clock and starts no thread.
 #pragma once
 
 #include <map>
@@ -12,7 +12,7 @@ namespace gpumon {
 // The event that says why `subject` has no reading.
 event failure_event(micros t, const std::string& subject, std::optional<int> gpu,
                     const failure& why);
-// "GPU 0: sm_active"
+// Names a metric for the user, as in "GPU 0: sm_active".
 std::string metric_subject(const task& source, metric id);
 
 class latest_readings {
@@ -23,7 +23,7 @@ public:
     void take_row(const instant& now);
     event_log& events() { return events_; }
 
-    // Sums up what was left out.
+    // Adds events that count the readings and events that were left out.
     void close(micros t);
     batch drain(micros until);
 
@@ -40,7 +40,7 @@ private:
     void post_energy(const task& source, const answer& found, micros t);
     void reject(const std::string& subject, const task& source, double value, micros t);
     void notice_jumps(const instant& now);
-    static readings standing(const cells& from, micros t);
+    static readings fresh_readings(const cells& from, micros t);
 
     micros origin_;
     micros interval_;

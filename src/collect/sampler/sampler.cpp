@@ -13,37 +13,38 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A healthy driver can hold a call for a second while a job makes or drops its context, so a call
-// is moved out of the way long before it is called stuck.
+// A healthy driver can hold a call for a second while a job makes or drops its context. A slow
+// query is therefore moved to its own thread long before it is reported as stuck.
 constexpr micros stuck_after = 2s;
 constexpr micros finish_timeout = 500ms;
 
 }  // namespace
 
-using duty_list = std::vector<std::shared_ptr<scheduled_query>>;
+using query_list = std::vector<std::shared_ptr<scheduled_query>>;
 
 struct worker {
-    std::optional<lane> serves;  // none: it has one duty, which is kept apart from its lane
-    duty_list duties;
+    // A worker that serves no class has a single query, which is too slow to share a thread.
+    std::optional<cost_class> serves;
+    query_list queries;
     std::shared_ptr<scheduled_query> running;
     micros running_since{};
     bool done = false;
-    wakeup_fd bell;
+    wakeup_fd wakeup;
     std::thread thread;
 
-    bool takes_rows() const { return serves == lane::tick; }
+    bool takes_rows() const { return serves == cost_class::tick; }
 };
 
-// Shared with the threads, which may outlive the sampler. One mutex guards all of it, and is never
-// held during a query.
+// The pool is shared with its threads, which may outlive the sampler. One mutex guards the whole
+// pool, and is never held during a query.
 class sampler::worker_pool : public std::enable_shared_from_this<worker_pool> {
 public:
     worker_pool(micros origin, micros interval)
-        : origin_(origin), interval_(interval), board_(origin, interval) {}
+        : origin_(origin), interval_(interval), readings_(origin, interval) {}
 
     void add(const task_list& tasks) {
         const std::lock_guard lock(mutex_);
-        worker_for(lane::tick);
+        worker_for(cost_class::tick);
         for (const auto& next : tasks) assign(std::make_shared<scheduled_query>(next));
     }
 
@@ -51,7 +52,7 @@ public:
 
     batch drain() {
         const std::lock_guard lock(mutex_);
-        if (std::exchange(alarm_rung_, false)) alarm_.wait(micros{});
+        if (std::exchange(is_alarm_raised_, false)) alarm_.wait(micros{});
         const micros now = elapsed();
         for (auto each = workers_.begin(); each != workers_.end();) {
             if ((*each)->done) {
@@ -61,7 +62,7 @@ public:
                 watch(**each++, now);
             }
         }
-        return board_.drain(row_under_way_.value_or(now));
+        return readings_.drain(row_under_way_.value_or(now));
     }
 
     batch finish(micros linger) {
@@ -73,7 +74,7 @@ public:
         const auto worth_waiting_for = [](const auto& each) {
             return !each->done && !(each->running && each->running->is_stuck());
         };
-        for (const auto& each : workers_) each->bell.notify();
+        for (const auto& each : workers_) each->wakeup.notify();
         while (std::any_of(workers_.begin(), workers_.end(), worth_waiting_for) &&
                elapsed() < deadline) {
             lock.unlock();
@@ -81,12 +82,12 @@ public:
             lock.lock();
         }
         for (const auto& each : workers_) {
-            if (each->running) each->running->report_stuck(each->running_since, board_.events());
+            if (each->running) each->running->report_stuck(each->running_since, readings_.events());
             each->done ? each->thread.join() : each->thread.detach();
         }
         workers_.clear();
-        board_.close(stopped);
-        return board_.drain(elapsed());
+        readings_.close(stopped);
+        return readings_.drain(elapsed());
     }
 
 private:
@@ -94,176 +95,181 @@ private:
 
     micros elapsed() const { return monotonic_now() - origin_; }
 
-    worker& spawn_worker(std::optional<lane> serves) {
-        const auto hired = std::make_shared<worker>();
-        hired->serves = serves;
-        hired->thread =
-            start_quiet_thread([self = shared_from_this(), hired] { self->work(*hired); });
-        return *workers_.emplace_back(hired);
+    worker& spawn_worker(std::optional<cost_class> serves) {
+        const auto spawned = std::make_shared<worker>();
+        spawned->serves = serves;
+        spawned->thread =
+            start_quiet_thread([pool = shared_from_this(), spawned] { pool->work(*spawned); });
+        return *workers_.emplace_back(spawned);
     }
 
-    worker& worker_for(lane which) {
+    worker& worker_for(cost_class which) {
         const auto found = std::find_if(workers_.begin(), workers_.end(),
                                         [&](const auto& each) { return each->serves == which; });
         return found != workers_.end() ? **found : spawn_worker(which);
     }
 
     void assign(const std::shared_ptr<scheduled_query>& next) {
-        if (next->task().query.lane == lane::own) return set_apart(next);
-        worker& home = worker_for(next->task().query.lane);
-        home.duties.push_back(next);
-        home.bell.notify();
+        if (next->task().query.cost == cost_class::own) return isolate(next);
+        worker& home = worker_for(next->task().query.cost);
+        home.queries.push_back(next);
+        home.wakeup.notify();
     }
 
-    void set_apart(const std::shared_ptr<scheduled_query>& slow) {
+    void isolate(const std::shared_ptr<scheduled_query>& slow) {
         slow->forget_quick_runs();
-        spawn_worker(std::nullopt).duties = {slow};
+        spawn_worker(std::nullopt).queries = {slow};
     }
 
     void watch(worker& each, micros now) {
         if (!each.running) return;
         if (now - each.running_since > stuck_after)
-            each.running->report_stuck(each.running_since, board_.events());
+            each.running->report_stuck(each.running_since, readings_.events());
         if (!each.serves || now - each.running_since < limits_of(*each.serves).slow) return;
-        // Whatever stopped this call may stop its neighbours, and finding that out one by one would
-        // take a pause each. The thread keeps the call that it is in.
+        // Whatever has blocked this query may block its neighbours too, and finding that out one
+        // query at a time would cost a pause for each. So each neighbour gets a thread of its own,
+        // and this thread keeps the query that it is in.
         const bool took_rows = each.takes_rows();
         each.serves.reset();
         each.running->forget_quick_runs();
-        for (const auto& other : std::exchange(each.duties, {each.running})) {
-            if (other != each.running) set_apart(other);
+        for (const auto& other : std::exchange(each.queries, {each.running})) {
+            if (other != each.running) isolate(other);
         }
         if (took_rows) {
             row_under_way_.reset();
-            worker_for(lane::tick);
+            worker_for(cost_class::tick);
         }
     }
 
-    void work(worker& me) {
+    void work(worker& self) {
         answer found;
         held_lock lock(mutex_);
         // Even the shortest run gets its first readings and one row.
-        for (bool first = true; me.serves || !me.duties.empty(); first = false) {
+        for (bool first = true; self.serves || !self.queries.empty(); first = false) {
             if (final_reads_at_ && !first) break;
-            if (!first && sleep_until(next_due(me), me, lock)) continue;
-            do_round(me, found, lock);
-            if (!me.serves) rejoin_if_quick(me);
+            if (!first && sleep_until(next_due(self), self, lock)) continue;
+            do_round(self, found, lock);
+            if (!self.serves) rejoin_if_quick(self);
         }
-        take_final_readings(me, found, lock);
-        me.done = true;
+        take_final_readings(self, found, lock);
+        self.done = true;
         worker_done_.notify();
     }
 
-    // False if the time has already come.
-    bool sleep_until(micros t, const worker& me, held_lock& lock) {
+    // Returns false, without sleeping, if the time has already come.
+    bool sleep_until(micros t, const worker& self, held_lock& lock) {
         const micros left = t - elapsed();
         if (left <= micros{}) return false;
         lock.unlock();
-        me.bell.wait(left);
+        self.wakeup.wait(left);
         lock.lock();
         return true;
     }
 
-    micros next_due(const worker& me) const {
-        micros due = me.takes_rows() ? next_row_ : elapsed() + 1h;
-        for (const auto& each : me.duties) due = std::min(due, each->due());
+    micros next_due(const worker& self) const {
+        micros due = self.takes_rows() ? next_row_ : elapsed() + 1h;
+        for (const auto& each : self.queries) due = std::min(due, each->due());
         return due;
     }
 
-    void do_round(worker& me, answer& found, held_lock& lock) {
+    void do_round(worker& self, answer& found, held_lock& lock) {
         const instant woke = instant::now();
         const micros now = woke.monotonic - origin_;
-        const bool row_due = me.takes_rows() && now >= next_row_;
+        const bool row_due = self.takes_rows() && now >= next_row_;
         if (row_due) row_under_way_ = now;
 
         std::shared_ptr<scheduled_query> slowest;
         micros longest{};
-        for (std::size_t i = 0; i < me.duties.size(); ++i) {  // the list can change during a run
-            const auto next = me.duties[i];
+        // The loop uses an index, because the list can change while a query runs.
+        for (std::size_t i = 0; i < self.queries.size(); ++i) {
+            const auto next = self.queries[i];
             if (next->due() > now) continue;
-            const micros took = run(next, me, found, lock);
+            const micros took = run(next, self, found, lock);
             if (took > longest) std::tie(slowest, longest) = std::pair(next, took);
         }
-        if (!me.takes_rows()) return;
+        if (!self.takes_rows()) return;
         if (row_due) {
-            board_.take_row(woke);
+            readings_.take_row(woke);
             row_under_way_.reset();
             next_row_ = next_multiple(interval_, now);
         }
         if (slowest && !final_reads_at_ && elapsed() - now > std::max<micros>(interval_ / 2, 5ms)) {
-            std::erase(me.duties, slowest);
-            set_apart(slowest);
+            std::erase(self.queries, slowest);
+            isolate(slowest);
         }
     }
 
-    micros run(const std::shared_ptr<scheduled_query>& next, worker& me, answer& found,
+    micros run(const std::shared_ptr<scheduled_query>& next, worker& self, answer& found,
                held_lock& lock) {
         task& what = next->task();
         found.reset(instant::now(), final_reads_at_.has_value());
         const micros began = found.asked.monotonic - origin_;
-        if (what.busy.exchange(true)) {  // its trial has not returned
-            next->record_skipped_run(began, board_.events());
+        if (what.busy.exchange(true)) {  // The query's probe has not returned.
+            next->record_skipped_run(began, readings_.events());
             return {};
         }
-        me.running = next;
-        me.running_since = began;
+        self.running = next;
+        self.running_since = began;
         lock.unlock();
         try {
             what.query.read(found);
         } catch (const std::exception& error) {
-            found.failed = failure{failure::kind::error, error.what()};
+            found.failed = failure{failure_kind::error, error.what()};
         }
         const micros ended = elapsed();
         lock.lock();
-        me.running.reset();
+        self.running.reset();
         what.busy = false;
 
-        next->record_run(began, ended, found.failed.has_value(), me.takes_rows(), board_.events());
-        board_.post(what, found);
-        if (board_.events().take_alarm() && !std::exchange(alarm_rung_, true)) alarm_.notify();
+        next->record_run(began, ended, found.failed.has_value(), self.takes_rows(),
+                         readings_.events());
+        readings_.post(what, found);
+        if (readings_.events().take_alarm() && !std::exchange(is_alarm_raised_, true))
+            alarm_.notify();
         return ended - began;
     }
 
-    void rejoin_if_quick(worker& me) {
-        if (final_reads_at_ || !me.duties.front()->is_quick_again()) return;
-        assign(me.duties.front());
-        me.duties.clear();
+    void rejoin_if_quick(worker& self) {
+        if (final_reads_at_ || !self.queries.front()->is_quick_again()) return;
+        assign(self.queries.front());
+        self.queries.clear();
     }
 
-    void take_final_readings(worker& me, answer& found, held_lock& lock) {
-        for (const auto& next : duty_list(me.duties)) {
+    void take_final_readings(worker& self, answer& found, held_lock& lock) {
+        for (const auto& next : query_list(self.queries)) {
             if (!next->task().query.runs_at_end) continue;
-            while (sleep_until(*final_reads_at_, me, lock)) continue;
-            run(next, me, found, lock);
+            while (sleep_until(*final_reads_at_, self, lock)) continue;
+            run(next, self, found, lock);
         }
     }
 
     const micros origin_;
     const micros interval_;
     std::mutex mutex_;
-    latest_readings board_;
+    latest_readings readings_;
     std::list<std::shared_ptr<worker>> workers_;
     wakeup_fd worker_done_;
     wakeup_fd alarm_;
-    bool alarm_rung_ = false;
+    bool is_alarm_raised_ = false;
     micros next_row_{};
     std::optional<micros> row_under_way_;
-    std::optional<micros> final_reads_at_;  // set once we are finishing
+    // This is set when the sampler begins to finish.
+    std::optional<micros> final_reads_at_;
 };
 
 sampler::sampler(micros origin, micros interval, const task_list& tasks)
-    : crew_(std::make_shared<worker_pool>(origin, interval)) {
-    crew_->add(tasks);
+    : pool_(std::make_shared<worker_pool>(origin, interval)) {
+    pool_->add(tasks);
 }
 
-sampler::~sampler() { crew_->finish(micros{}); }
+sampler::~sampler() { pool_->finish(micros{}); }
 
-void sampler::add(const task_list& tasks) { crew_->add(tasks); }
+void sampler::add(const task_list& tasks) { pool_->add(tasks); }
 
-batch sampler::drain() { return crew_->drain(); }
+batch sampler::drain() { return pool_->drain(); }
 
-int sampler::alarm_fd() const { return crew_->alarm_fd(); }
+int sampler::alarm_fd() const { return pool_->alarm_fd(); }
 
-batch sampler::finish(micros linger) { return crew_->finish(linger); }
+batch sampler::finish(micros linger) { return pool_->finish(linger); }
 
 }  // namespace gpumon

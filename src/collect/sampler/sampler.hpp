@@ -7,8 +7,9 @@
 
 namespace gpumon {
 
-// Each lane has one thread, and the tick lane's also takes the rows. A query that holds its lane up
-// is moved to a thread of its own until it is quick again, so that it costs only its own readings.
+// The queries of each cost class share one thread, and the thread of the tick class also takes the
+// rows. A query that holds its thread up is moved to a thread of its own until it is quick again,
+// so that only its own readings suffer.
 class sampler {
 public:
     // `origin` is the start of the run on the monotonic clock. The first row is taken at once.
@@ -19,19 +20,20 @@ public:
 
     void add(const task_list& tasks);
 
-    // Hands over what has been gathered. Call it a few times a second: it is also what notices a
-    // call that hangs.
+    // Hands over what has been gathered. Call this a few times a second, because it is also what
+    // notices a query that hangs.
     batch drain();
-    // Has input while an event is waiting that should not wait: a crash often follows an Xid.
+    // The descriptor has input while an urgent event is waiting to be drained. A crash often
+    // follows an Xid, and would lose the event.
     int alarm_fd() const;
 
-    // Stops the rows, takes the final readings after `linger`, and returns the rest. A call that
-    // hangs is abandoned, after half a second more at most.
+    // Stops the rows, takes the final readings after `linger`, and returns all that has not been
+    // drained. A query that hangs is abandoned after at most another half second.
     batch finish(micros linger);
 
 private:
     class worker_pool;
-    std::shared_ptr<worker_pool> crew_;
+    std::shared_ptr<worker_pool> pool_;
 };
 
 }  // namespace gpumon

@@ -11,13 +11,13 @@ constexpr int quick_runs_to_rejoin = 30;
 
 }  // namespace
 
-time_limits limits_of(lane which) {
+time_limits limits_of(cost_class which) {
     switch (which) {
-        case lane::tick: return {5ms, 2ms, 150ms};
-        case lane::background: return {20ms, 20ms, 150ms};
+        case cost_class::tick: return {5ms, 2ms, 150ms};
+        case cost_class::background: return {20ms, 20ms, 150ms};
         // No run of such a query counts as quick, so it never joins the others.
-        case lane::own: return {30ms, 0ms, 2s};
-        case lane::blocking: break;
+        case cost_class::own: return {30ms, 0ms, 2s};
+        case cost_class::blocking: break;
     }
     return {60ms, 100ms, 500ms};
 }
@@ -28,7 +28,7 @@ scheduled_query::scheduled_query(std::shared_ptr<gpumon::task> scheduled)
 
 void scheduled_query::record_run(micros began, micros ended, bool failed, bool on_row_thread,
                                  event_log& events) {
-    const time_limits limits = limits_of(task_->query.lane);
+    const time_limits limits = limits_of(task_->query.cost);
     const micros took = ended - began;
     if (!is_stuck_ && took > limits.slow && !std::exchange(has_reported_slow_run_, true)) {
         events.add(

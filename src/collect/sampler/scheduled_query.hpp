@@ -13,7 +13,7 @@ struct time_limits {
     micros quick;  // A run that is shorter than this is normal.
     micros slow;   // A run that is longer than this holds up the other queries of its thread.
 };
-time_limits limits_of(lane which);
+time_limits limits_of(cost_class which);
 
 class scheduled_query {
 public:

@@ -1,4 +1,4 @@
-// A query together with where its readings go, and when it runs next.
+// A task is a query together with the GPU to which its readings belong.
 #pragma once
 
 #include <atomic>
@@ -12,10 +12,11 @@ struct task {
     gpumon::query query;
     std::optional<std::size_t> slot;  // the GPU's place in a row; none for the host
     std::optional<int> gpu_index;
-    // Set while a call is under way, so that one that hung in its trial is not entered twice.
+    // This is set while a call is under way, so that a query that hung in its probe is not entered
+    // a second time.
     std::atomic<bool> busy{false};
 
-    // "GPU 0's temperature"
+    // Names the task for the user, as in "GPU 0: temperature".
     std::string subject() const {
         return gpu_index ? "GPU " + std::to_string(*gpu_index) + ": " + query.name : query.name;
     }

@@ -6,7 +6,7 @@
 namespace gpumon {
 
 void mark_message(std::string_view text);
-// Such a region outlives the command that begins it. An end closes the latest one of its name.
+// A region that begins here outlives the command. `mark_end` closes the latest region of that name.
 void mark_begin(std::string_view name);
 void mark_end(std::string_view name);
 

@@ -7,18 +7,18 @@ namespace gpumon {
 void job_listener::open(region_source source, bool traces, const environment& variables,
                         const std::vector<std::string>& command) {
     try {
-        mailbox_ = mailbox::open(variables);
+        channel_ = job_channel::open(variables);
     } catch (const std::runtime_error& error) {
-        // Most jobs send nothing, and their users need no warning.
+        // Most jobs send no markers, so a missing channel is a warning only if a flag needs it.
         const bool is_wanted = traces || source != region_source::own_calls;
         remarks_.push_back(
             {{}, is_wanted ? event_kind::stepped_aside : event_kind::gap, error.what()});
         return;
     }
-    also_inject({mailbox_->variables()});
+    also_inject({channel_->variables()});
     also_inject(plan_region_injection(source, variables, command));
     if (!traces) return;
-    const injection tracer = plan_trace_injection(variables, mailbox_->folder());
+    const injection tracer = plan_trace_injection(variables, channel_->folder());
     traces_ = !tracer.variables.empty();
     also_inject(tracer);
 }
@@ -31,25 +31,27 @@ void job_listener::also_inject(const injection& more) {
 
 void job_listener::start(micros origin) {
     sorter_.emplace(origin);
-    if (traces_) trace_.emplace(mailbox_->folder(), origin);
+    if (traces_) trace_.emplace(channel_->folder(), origin);
 }
 
-// If we are ourselves part of a monitored job, that recording should say what it lacks.
-marker_batch job_listener::noticed(marker_batch found) {
-    if (!found.notes.empty() && !std::exchange(has_heard_, true)) {
+// If we are ourselves part of a monitored job, the outer recording should say that the markers come
+// to us instead.
+marker_batch job_listener::notify_outer_monitor(marker_batch found) {
+    if (!found.markers.empty() && !std::exchange(has_received_markers_, true)) {
         mark_message("gpu_monitor: an inner gpu_monitor takes its job's messages and regions");
     }
     return found;
 }
 
 batch job_listener::receive() {
-    if (!mailbox_) return {};
+    if (!channel_) return {};
     sorter_->notice_deaths();
-    return sorter_->take(noticed(mailbox_->collect()));
+    return sorter_->take(notify_outer_monitor(channel_->collect()));
 }
 
 batch job_listener::finish(micros end) {
-    return mailbox_ ? sorter_->take_last(noticed(mailbox_->collect_last()), end) : batch{};
+    return channel_ ? sorter_->take_last(notify_outer_monitor(channel_->collect_last()), end)
+                    : batch{};
 }
 
 }  // namespace gpumon

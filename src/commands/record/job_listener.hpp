@@ -1,52 +1,53 @@
-// Hears what a wrapped job says, and hands it on as batches.
+// Receives a wrapped job's markers and trace, and hands them on as batches.
 #pragma once
 
 #include <cstdint>
 #include "collect/channel/injection.hpp"
-#include "collect/channel/mailbox.hpp"
+#include "collect/channel/job_channel.hpp"
 #include "collect/channel/marker_sorter.hpp"
 #include "features/kernels/collector/trace_inbox.hpp"
 
 namespace gpumon {
 
-// Without a channel it hears nothing, and the job runs all the same.
+// If the channel cannot be made, the listener receives nothing, and the job runs all the same.
 class job_listener {
 public:
     void open(region_source source, bool traces, const environment& variables,
               const std::vector<std::string>& command);
     void also_inject(const injection& more);
-    // To set for the job, and to tell the user.
+    // The environment variables to set for the job, and the events that say what had to be left
+    // out.
     const named<std::string>& variables() const { return variables_; }
     const std::vector<event>& remarks() const { return remarks_; }
 
     void start(micros origin);
 
-    // Call `receive` when either has input, and after `timeout`.
-    std::array<int, 2> fds() const { return mailbox_ ? mailbox_->fds() : std::array{-1, -1}; }
+    // Call `receive` when either descriptor has input, and after `timeout`.
+    std::array<int, 2> fds() const { return channel_ ? channel_->fds() : std::array{-1, -1}; }
     std::optional<micros> timeout() const {
         if (trace_)
             return std::min<micros>(trace_inbox::period,
-                                    mailbox_->timeout().value_or(micros::max()));
-        return mailbox_ ? mailbox_->timeout() : std::nullopt;
+                                    channel_->timeout().value_or(micros::max()));
+        return channel_ ? channel_->timeout() : std::nullopt;
     }
     batch receive();
     batch finish(micros end);
     std::int64_t lost() const { return sorter_->lost(); }
 
-    // Null without --trace.
+    // Returns null without --trace.
     trace_inbox* trace() { return trace_ ? &*trace_ : nullptr; }
     void close() {
         trace_.reset();
-        mailbox_.reset();
+        channel_.reset();
     }
 
 private:
-    marker_batch noticed(marker_batch found);
-    std::unique_ptr<mailbox> mailbox_;
+    marker_batch notify_outer_monitor(marker_batch found);
+    std::unique_ptr<job_channel> channel_;
     named<std::string> variables_;
     std::vector<event> remarks_;
     std::optional<marker_sorter> sorter_;
-    bool has_heard_ = false;
+    bool has_received_markers_ = false;
     bool traces_ = false;
     std::optional<trace_inbox> trace_;
 };

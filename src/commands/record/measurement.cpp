@@ -23,9 +23,10 @@ using namespace std::chrono_literals;
 
 constexpr micros discovery_timeout = 30s;
 constexpr micros stop_timeout = 1900ms;
-constexpr micros look_period = 50ms;
+constexpr micros collect_period = 50ms;
 constexpr micros drain_period = 500ms;
-// The end is measured from the two power samples after it, which are stamped up to 20 ms late.
+// The energy at the end is measured from the next two power samples, which are stamped up to 20 ms
+// late.
 constexpr micros end_linger = 65ms;
 
 discovery discover_in_time(const sampling_request& request,
@@ -56,7 +57,8 @@ discovery discover_current(sampling_request request, const std::shared_ptr<proce
 
 }  // namespace
 
-// Shared with its thread, which may outlive the measurement if the driver or the disk hangs.
+// The worker is shared with its thread, which may outlive the measurement if the driver or the disk
+// hangs.
 class measurement::worker {
 public:
     explicit worker(const measurement_options& options) : options_(options) {
@@ -77,14 +79,15 @@ public:
     }
 
     static void launch(const std::shared_ptr<worker>& self) {
-        enrol(self);
+        register_worker(self);
         const instant now = instant::now();
         self->facts_.start_monotonic = now.monotonic;
         self->facts_.start_wall = now.wall;
         self->result_ = run_detached([self] {
             measured outcome = self->run();
-            self->place_.reset();
-            self->discovered_ = {};  // here, since even shutting the driver down can hang
+            self->output_.reset();
+            // The driver is released on this thread, because even shutting it down can hang.
+            self->discovered_ = {};
             return outcome;
         });
     }
@@ -93,9 +96,9 @@ public:
 
     void order_stop() {
         micros none = never;
-        // Rounded up, so that a region that has just ended lies within.
+        // The end is rounded up, so that a region that has just ended lies within the run.
         ends_at_.compare_exchange_strong(none, elapsed() + 1us);
-        bell_.notify();
+        wakeup_.notify();
     }
 
     bool wait_for_result() const {
@@ -108,14 +111,15 @@ public:
 private:
     static constexpr micros never = micros::max();
 
-    struct register_of_workers {
+    struct worker_registry {
         std::mutex mutex;
         std::vector<std::weak_ptr<worker>> workers;
     };
 
-    // Before the vendor's library is torn down under a call of ours.
+    // Runs at exit, so that the vendor's library is not torn down while one of our threads is
+    // calling it.
     static void stop_all() {
-        auto& all = per_process<register_of_workers>();
+        auto& all = per_process<worker_registry>();
         const std::lock_guard lock(all.mutex);
         for (const auto& each : all.workers) {
             if (const auto running = each.lock()) running->order_stop();
@@ -126,22 +130,23 @@ private:
         }
     }
 
-    static void enrol(const std::shared_ptr<worker>& self) {
+    static void register_worker(const std::shared_ptr<worker>& self) {
         static std::atomic_flag registered;
         if (!registered.test_and_set()) std::atexit(stop_all);
-        auto& all = per_process<register_of_workers>();
+        auto& all = per_process<worker_registry>();
         const std::lock_guard lock(all.mutex);
         std::erase_if(all.workers, [](const auto& each) { return each.expired(); });
         all.workers.push_back(self);
     }
 
     void claim(const std::string& path) {
-        place_.emplace(path);
-        if (place_->path() == path) return;
+        output_.emplace(path);
+        if (output_->path() == path) return;
         discovered_.found.events.push_back(
             {{},
              event_kind::stepped_aside,
-             formatted("another run is writing '{}'; this one writes '{}'", path, place_->path())});
+             formatted("another run is writing '{}'; this one writes '{}'", path,
+                       output_->path())});
     }
 
     micros elapsed() const { return monotonic_now() - *facts_.start_monotonic; }
@@ -149,13 +154,13 @@ private:
     measured run() {
         sampler sampling(*facts_.start_monotonic, options_.interval, discovered_.tasks);
         marker_sorter sorter(*facts_.start_monotonic);
-        live_run live(facts_, place_ ? &*place_ : nullptr, usual_size_limit, {});
+        live_run live(facts_, output_ ? &*output_ : nullptr, usual_size_limit, {});
         if (profile_) live.also_feed(*profile_);
-        for (const event& happened : discovered_.found.events) live.add(happened);
+        for (const event& reported : discovered_.found.events) live.add(reported);
 
         marker_batch last;
         for (micros drained{};;) {
-            bell_.wait(look_period);
+            wakeup_.wait(collect_period);
             sorter.notice_deaths();
             last = listener_->collect();
             if (ends_at_.load() != never) break;
@@ -169,12 +174,13 @@ private:
         marker_batch rest = listener_->collect();
         listener_.reset();
         rest.lost += last.lost;
-        rest.notes.insert(rest.notes.begin(), last.notes.begin(), last.notes.end());
-        std::erase_if(rest.notes,
-                      [&](const note& said) { return said.at > *facts_.start_monotonic + end; });
-        batch said = sorter.take_last(std::move(rest), end);
+        rest.markers.insert(rest.markers.begin(), last.markers.begin(), last.markers.end());
+        std::erase_if(rest.markers, [&](const raw_marker& marker) {
+            return marker.at > *facts_.start_monotonic + end;
+        });
+        batch markers = sorter.take_last(std::move(rest), end);
         live.ends({.elapsed = end, .lost_marks = sorter.lost()});
-        live.add(std::move(said));
+        live.add(std::move(markers));
         live.add(sampling.finish(options_.choice.power_buffer ? end_linger : 0ms));
         measured outcome{live.finish(), {}};
         if (profile_) outcome.profile = std::move(*profile_).finish(end);
@@ -185,11 +191,11 @@ private:
     measurement_options options_;
     std::shared_ptr<process_tree> tree_ = std::make_shared<process_tree>();
     discovery discovered_;
-    std::optional<destination> place_;
+    std::optional<destination> output_;
     std::optional<power_profile> profile_;
     std::optional<local_listener> listener_;
     run_facts facts_;
-    wakeup_fd bell_;
+    wakeup_fd wakeup_;
     std::atomic<micros> ends_at_{never};
     std::shared_future<measured> result_;
 };
@@ -200,7 +206,8 @@ measurement::measurement(const measurement_options& options)
 }
 
 measurement::~measurement() {
-    if (!worker_ || !worker_->is_ours()) return;  // a forked child lacks the thread that shares it
+    // A forked child does not have the worker's thread.
+    if (!worker_ || !worker_->is_ours()) return;
     worker_->order_stop();
     worker_->wait_for_result();
 }

@@ -1,4 +1,4 @@
-// A run that a program makes of itself, on a thread of ours instead of in helper processes.
+// Lets a program record itself through the library, on a thread instead of in helper processes.
 #pragma once
 
 #include <memory>
@@ -11,7 +11,7 @@ namespace gpumon {
 struct measurement_options {
     micros interval = std::chrono::milliseconds{100};
     metric_choice choice;
-    std::optional<std::string> gpus;  // as -g has them, or "current"
+    std::optional<std::string> gpus;  // in the syntax of -g, or "current"
     std::optional<std::string> output;
     bool keeps_profile = false;
 };
@@ -25,17 +25,19 @@ struct no_gpu_error : std::runtime_error {
     using runtime_error::runtime_error;
 };
 
-// A guest: it installs no signal handler, and its threads take no signals. One that is still
-// running when the program exits is stopped then, so that its recording is whole.
+// A measurement lives in someone else's program, so it installs no signal handler and its threads
+// take no signals. A measurement that is still running when the program exits is stopped then, so
+// that its recording is complete.
 class measurement {
 public:
-    // Time 0 is when this returns.
+    // The run's time 0 is the moment at which the constructor returns.
     explicit measurement(const measurement_options& options);
     measurement(const measurement&) = delete;
     measurement& operator=(const measurement&) = delete;
     ~measurement();
 
-    // Once only. Throws if there is no result within 2 s, and in a forked child.
+    // Call this only once. It throws if there is no result within 2 s, or if it is called in a
+    // forked child.
     measured stop();
 
 private:

@@ -18,9 +18,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int timed_out_status = 124;
-// With the time to kill a helper, this keeps our exit within 2 s of the job's.
+// Together with the time that killing a helper takes, this keeps our exit within 2 s of the job's.
 constexpr micros finish_timeout = 1700ms;
-// Beyond discovery's own, for opening the output.
+// Time allowed for opening the output file, on top of the GPU discovery timeout.
 constexpr micros ready_timeout = 1s;
 
 class recorder_handle {
@@ -31,11 +31,12 @@ public:
                    [&](packet_link& link) { run_recorder(plan, link); }) {}
     recorder_handle(const recorder_handle&) = delete;
     recorder_handle& operator=(const recorder_handle&) = delete;
-    ~recorder_handle() { process_.end(answered_ ? 200ms : 0ms); }  // it has files to tidy
+    // A recorder that still answers gets time to tidy its files.
+    ~recorder_handle() { process_.end(answered_ ? 200ms : 0ms); }
 
     pid_t pid() const { return process_.pid(); }
 
-    // The variables to set for the job.
+    // Returns the environment variables to set for the job.
     named<std::string> wait_until_ready(const record_options& options) {
         const auto answer = wait_for_answer(options.discovery_timeout() + ready_timeout);
         if (answer && answer->tag == tag::refusal) throw std::runtime_error(answer->body);
@@ -62,7 +63,7 @@ public:
         process_.link().send(tag::stop, json_line(end));
         const micros deadline = monotonic_now() + finish_timeout;
         std::optional<packet> answer;
-        do {  // an earlier answer may have come too late
+        do {  // A `ready` that came too late may still be waiting, and is skipped.
             answer = wait_for_answer(deadline - monotonic_now());
         } while (answer && answer->tag != tag::done);
         if (!answer && !process_.link().is_open()) {
@@ -79,7 +80,7 @@ private:
     static void warn_of_early_end() {
         warn("the recorder ended early, so the recording is incomplete");
     }
-    // Prints warnings as they come.
+    // Returns the next packet that is not a warning, and prints the warnings that come before it.
     std::optional<packet> wait_for_answer(micros timeout) {
         const micros deadline = monotonic_now() + timeout;
         auto next = process_.link().receive_by(deadline);
@@ -135,7 +136,7 @@ exit_route record_from_outside(const record_options& options) {
                  proc.command_line(pid)));
     recorder.wait_until_ready(options);
     watched_job job(process);
-    // We may be watching the shell that started us, and are no part of its cost.
+    // We may be watching the shell that started us, so our own process is excluded from the job.
     recorder.started({pid, 0, {getpid()}}, job.started());
     recorder.finish(job.wait(options.duration, recorder.warnings()));
     return {0, job.interrupted_by()};

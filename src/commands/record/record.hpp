@@ -1,4 +1,4 @@
-// `gpu_monitor COMMAND`, `--pid` and `--duration`.
+// Records a run, for `gpu_monitor COMMAND`, `--pid` and `--duration`.
 #pragma once
 
 #include <sys/types.h>
@@ -28,18 +28,19 @@ struct record_options {
     std::optional<int> counters_hz;
     bool gpu_core = false;
     std::optional<micros> stall;
-    bool keeps_output_name = false;  // even among several ranks
-    bool waits_for_gpus = false;     // however slow the driver is, though it runs without them too
+    bool keeps_output_name = false;  // Use `output` as it is, even among several ranks.
+    // Give a slow driver the long timeout, but still run if there is no GPU.
+    bool waits_for_gpus = false;
 
-    // With either, the user wants no run without its GPUs.
+    // With --strict or -g, the user wants no run without its GPUs.
     bool needs_gpus() const { return strict || gpus; }
     micros discovery_timeout() const {
         return std::chrono::seconds{needs_gpus() || waits_for_gpus || counters_hz ? 30 : 2};
     }
 };
 
-// Returns our exit status, or dies by the job's signal. Throws only before the job has started:
-// launch_error if it cannot be run, and any other error as our own refusal.
+// Returns our exit status, or dies by the signal that killed the job. It throws only before the job
+// has started: launch_error if the job cannot be run, and any other error if we refuse the run.
 int record(const record_options& options);
 
 }  // namespace gpumon

@@ -108,11 +108,11 @@ void run_setup::release() {
 // The processes that srun starts are children of Slurm's daemon, so only their environment shows
 // that they belong to the job.
 void run_setup::add_identifying_variables(job_identity& job) const {
-    if (!listener_.variables().empty()) job.own_marks.push_back(listener_.variables().front());
+    if (!listener_.variables().empty()) job.own_variables.push_back(listener_.variables().front());
     const auto slurm_job = plan_.job_variables.get("SLURM_JOB_ID");
     if (slurm_job && spreads_over_nodes(options_.command, plan_.job_variables))
-        job.own_marks.emplace_back("SLURM_JOB_ID", *slurm_job);
-    job.sibling_marks = launch_context::of(plan_.job_variables).shared_by_ranks;
+        job.own_variables.emplace_back("SLURM_JOB_ID", *slurm_job);
+    job.sibling_variables = launch_context::of(plan_.job_variables).shared_by_ranks;
 }
 
 run_facts run_setup::start(job_start start) {

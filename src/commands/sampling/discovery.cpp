@@ -7,14 +7,14 @@
 #include "collect/providers/gpu_selection.hpp"
 #include "collect/providers/machine.hpp"
 #include "collect/sampler/latest_readings.hpp"
-#include "collect/sampler/trial.hpp"
+#include "collect/sampler/probe.hpp"
 #include "features/counters/collector/counter_query.hpp"
 
 namespace gpumon {
 namespace {
 
 // All of a GPU's queries together take 10 to 40 ms.
-constexpr std::chrono::milliseconds trial_timeout{700};
+constexpr std::chrono::milliseconds probe_timeout{700};
 
 std::vector<device> find_again(const std::vector<device>& all, std::vector<device> wanted) {
     for (device& gpu : wanted) {
@@ -60,7 +60,8 @@ std::vector<device> select_gpus(const machine& here, const sampling_request& req
     return gpus;
 }
 
-// Where there is no GPM, the counters also fill the rows, and do it better than the PCIe samples.
+// On a GPU without GPM, the counters also fill the rows' columns. They replace the driver's PCIe
+// samples, which are less exact.
 void add_counters(discovery& result, std::size_t slot, const sampling_request& request) {
     const device& gpu = result.found.gpus[slot];
     const bool has_gpm =
@@ -96,7 +97,7 @@ void plan(discovery& result, const sampling_request& request, const source_setti
             {{}, event_kind::no_gpu, formatted("{}'s GPUs are left out: {}", vendor, reason)});
     for (std::size_t slot = 0; slot < gpus.size(); ++slot) {
         if (const auto& fault = gpus[slot].fault) {
-            const failure why{failure::kind::gpu_lost, *fault};
+            const failure why{failure_kind::gpu_lost, *fault};
             result.found.events.push_back(failure_event({}, {}, gpus[slot].index, why));
             continue;
         }
@@ -106,7 +107,7 @@ void plan(discovery& result, const sampling_request& request, const source_setti
         }
     }
     if (result.tasks.empty()) throw std::runtime_error(result.found.events.at(0).text);
-    for (event& lack : drop_unsupported(result.tasks, trial_timeout)) {
+    for (event& lack : drop_unsupported(result.tasks, probe_timeout)) {
         result.found.events.push_back(std::move(lack));
     }
     for (std::size_t slot = 0; request.counters_hz && slot < gpus.size(); ++slot) {

@@ -7,24 +7,27 @@
 
 namespace gpumon {
 
-// How the problem ends when a mask hides every GPU. It holds only for commands that take -g ALL.
+// The advice that ends the error when a variable hides every GPU. It applies only to commands that
+// take -g ALL.
 constexpr std::string_view hidden_gpus_advice = "; -g ALL records them anyway";
 
 struct sampling_request {
     micros interval = std::chrono::milliseconds{100};
     metric_choice choice;
-    std::optional<std::string> gpus;  // as -g has them; otherwise those that `variables` show
+    // The GPUs in the syntax of -g. The default is those that `variables` leave visible.
+    std::optional<std::string> gpus;
     environment variables;
     bool has_job = true;
     bool host_only = false;
-    std::vector<device> resumed = {};  // after a crash: the GPUs to go on with, in their slots
+    // After a crash, these are the GPUs to go on with, in the order of their slots.
+    std::vector<device> resumed = {};
     std::optional<int> counters_hz = {};
     bool is_watched = false;  // as in source_settings
 };
 
 struct inventory {
     std::vector<device> gpus;
-    std::optional<std::string> problem;  // why there are none, and what to do
+    std::optional<std::string> problem;  // why there are no GPUs, and what to do
     std::vector<event> events;           // what is broken or not supported
 
     static void fields(auto& self, auto visit) {
@@ -39,7 +42,7 @@ struct discovery {
     task_list tasks;
 };
 
-// Calls the vendor's library, so it may crash or never return.
+// This calls the vendor's library, so it may crash or never return.
 discovery discover(const sampling_request& request, const std::shared_ptr<process_tree>& job);
 
 }  // namespace gpumon

@@ -1,4 +1,5 @@
-// What our three processes say to one another. docs/architecture.md has the picture.
+// The packets that the front, the recorder and the sampling process exchange. Each tag's comment
+// names the packet's body. docs/architecture.md has a picture of the processes.
 #pragma once
 
 #include "base/os/process_tree.hpp"
@@ -9,7 +10,7 @@ namespace gpumon {
 namespace tag {
 // Front to recorder, and recorder to sampling process.
 constexpr char start = 's';  // job_start
-constexpr char stop = 'e';   // run_end to the recorder, and the time to linger onwards
+constexpr char stop = 'e';   // run_end to the recorder; the time to linger to the sampling process
 // Sampling process to recorder.
 constexpr char found = 'i';  // inventory
 constexpr char batch = 'b';

@@ -10,13 +10,16 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// After so many crashes in a row, first the costly queries are left out, and then all.
+// After these numbers of crashes in a row, first the costly GPU queries are left out, and then all
+// of them.
 constexpr int crashes_to_basic = 2;
 constexpr int crashes_to_host_only = 3;
-// Doubles with each try that ends in crashes again, up to 43 minutes.
-constexpr micros first_calm = 5s;
+// How long sampling must go without a crash before every query is tried again. The time doubles
+// with each try that ends in more crashes, up to 43 minutes.
+constexpr micros first_retry_delay = 5s;
 constexpr int max_doublings = 9;
-// Counted in checks rather than in time, which also passes while a scheduler has us all stopped.
+// Silence is counted in checks and not in time, because time also passes while a scheduler has
+// stopped all our processes.
 constexpr int max_silent_checks = 5;
 constexpr micros last_batch_timeout = 1s;
 
@@ -31,7 +34,8 @@ void sample_feed::wait_for_inventory(micros deadline, packet_link& asker) {
     std::vector<batch> none;
     while (discovering_ && asker.is_open() && monotonic_now() < deadline) {
         std::array fds{input_on(fd()), input_on(asker.fd())};
-        fds[1].events = 0;  // only its end matters: what it sends is for later
+        // Only a hang-up matters here. The asker's packets are read later.
+        fds[1].events = 0;
         wait_for_input(fds, deadline - monotonic_now());
         if (fds[1].revents != 0) asker.close();
         if (const auto next = process_->link().receive()) take(*next, none);
@@ -71,10 +75,10 @@ void sample_feed::take_replacements_inventory(const inventory& again, std::vecto
         batches.push_back(report(event_kind::no_gpu, "the GPUs cannot be read: " + *again.problem));
         crashes_ = crashes_to_host_only;
     }
-    for (const event& happened : again.events) {
-        if (prominence_of(happened) != prominence::warning) continue;
-        batches.push_back(report(happened.kind.c_str(), happened.text));
-        batches.back().all<event>()[0].gpu = happened.gpu;
+    for (const event& reported : again.events) {
+        if (prominence_of(reported) != prominence::warning) continue;
+        batches.push_back(report(reported.kind.c_str(), reported.text));
+        batches.back().all<event>()[0].gpu = reported.gpu;
     }
 }
 
@@ -84,8 +88,8 @@ std::vector<batch> sample_feed::receive() {
     silent_checks_ = batches.empty() ? silent_checks_ + 1 : 0;
     if (!process_->link().is_open() || silent_checks_ > max_silent_checks) {
         batches.push_back(recover());
-    } else if (calm_at_ && monotonic_now() > *calm_at_) {
-        calm_at_.reset();
+    } else if (retry_at_ && monotonic_now() > *retry_at_) {
+        retry_at_.reset();
         if (std::exchange(crashes_, 0) < crashes_to_basic) return batches;
         for (batch& last : finish(micros{})) batches.push_back(std::move(last));
         batches.push_back(report(event_kind::recovered, "trying all of the GPUs' readings again"));
@@ -96,9 +100,9 @@ std::vector<batch> sample_feed::receive() {
 }
 
 batch sample_feed::report(const char* kind, std::string text) const {
-    batch told;
-    told.add(event{monotonic_now() - start_->monotonic, kind, std::move(text)});
-    return told;
+    batch out;
+    out.add(event{monotonic_now() - start_->monotonic, kind, std::move(text)});
+    return out;
 }
 
 batch sample_feed::crash_report(const char* consequence) {
@@ -108,18 +112,19 @@ batch sample_feed::crash_report(const char* consequence) {
 
 batch sample_feed::recover() {
     if (request_.host_only || crashes_ >= crashes_to_host_only) {
-        wait_for_input({}, check_period);  // never spin on a fault of our own
+        // The pause keeps a fault in our own code from restarting the process in a tight loop.
+        wait_for_input({}, check_period);
     }
     request_.host_only = found_.gpus.empty();
     ++crashes_;
-    if (!request_.host_only) calm_at_ = monotonic_now() + first_calm * (1 << retries_);
-    batch told =
+    if (!request_.host_only) retry_at_ = monotonic_now() + first_retry_delay * (1 << retries_);
+    batch out =
         crash_report(request_.host_only                 ? "recording the host only"
                      : crashes_ >= crashes_to_host_only ? "recording the host only for now"
                      : crashes_ >= crashes_to_basic     ? "recording basic metrics only for now"
                                                     : "some samples are lost, and it is restarted");
     replace_process();
-    return told;
+    return out;
 }
 
 void sample_feed::replace_process() {

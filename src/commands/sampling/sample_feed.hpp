@@ -1,4 +1,5 @@
-// A supply of batches that outlives the sampling process: one that dies is replaced.
+// Supplies the sampler's batches to the recorder, and replaces the sampling process if it dies or
+// hangs.
 #pragma once
 
 #include "commands/sampling/sampling_process.hpp"
@@ -20,7 +21,7 @@ public:
     void start(const job_start& start);
     int fd() { return process_->link().fd(); }
     std::vector<batch> receive();
-    // Returns within `linger` and a second.
+    // Returns within `linger` plus one second.
     std::vector<batch> finish(micros linger);
 
 private:
@@ -37,9 +38,11 @@ private:
     inventory found_;
     bool discovering_ = true;
     std::optional<std::string> lost_counters_;
-    int crashes_ = 0;  // in a row; the more, the less is asked of the driver
+    // The number of crashes in a row. The more there are, the less is asked of the driver.
+    int crashes_ = 0;
     int retries_ = 0;
-    std::optional<micros> calm_at_;  // when to forget those crashes, and ask for everything again
+    // The time at which to forget those crashes, and ask for every metric again.
+    std::optional<micros> retry_at_;
     int silent_checks_ = 0;
 };
 

@@ -29,11 +29,13 @@ public:
     sampling_service(const sampling_request& request, packet_link& link)
         : request_(request), link_(link) {}
 
-    // Exits without cleaning up: a thread may be stuck in the driver.
+    // Exits without cleaning up, because a thread may be stuck in the driver.
     [[noreturn]] void run() {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        unsetenv("CUDA_VISIBLE_DEVICES");   // the counters find their GPUs by UUID
-        unsetenv("CUDA_INJECTION64_PATH");  // and we are no part of the job
+        // The counters find their GPUs by UUID, so none may be hidden.
+        unsetenv("CUDA_VISIBLE_DEVICES");
+        // This process must not be traced as part of a job.
+        unsetenv("CUDA_INJECTION64_PATH");
         if (!request_.host_only) begin_discovery();
         while (link_.is_open()) {
             std::array fds{input_on(link_.fd()), input_on(pending_.valid() ? discovered_.fd() : -1),
@@ -41,7 +43,7 @@ public:
             wait_for_input(fds, sampler_ ? std::optional(next_batch_ - elapsed()) : std::nullopt);
             if (fds[1].revents != 0) take_discovery();
             if (fds[0].revents != 0) {
-                while (const auto order = link_.receive()) obey(*order);
+                while (const auto order = link_.receive()) handle_packet(*order);
             }
             if (sampler_ && (fds[2].revents != 0 || elapsed() >= next_batch_)) send_batch();
         }
@@ -67,7 +69,7 @@ private:
         if (sampler_) sampler_->add(tasks_);
     }
 
-    void obey(const packet& order) {
+    void handle_packet(const packet& order) {
         if (order.tag == tag::start) {
             const auto start = from_json_text<job_start>(order.body);
             origin_ = start.monotonic;
@@ -77,10 +79,11 @@ private:
                 tasks.push_back(make_task(host_query({request_.interval, request_.choice, tree_})));
             }
             sampler_.emplace(origin_, request_.interval, tasks);
-            next_batch_ = elapsed() + 20ms;  // the first row shows at once
+            // The first batch leaves early, so that the first row shows at once.
+            next_batch_ = elapsed() + 20ms;
         } else if (order.tag == tag::stop && sampler_) {
-            link_.send(tag::batch,
-                       encode_batch(sampler_->drain()));  // in case the last reads crash
+            // What has been gathered is sent first, in case the final readings crash.
+            link_.send(tag::batch, encode_batch(sampler_->drain()));
             const auto linger = from_json_text<micros>(order.body);
             link_.send(tag::last_batch, encode_batch(sampler_->finish(linger)));
             _exit(0);

@@ -1,4 +1,4 @@
-// The sampler in a process of its own, since vendor libraries crash and hang.
+// Runs the sampler in a process of its own, because vendor libraries crash and hang.
 #pragma once
 
 #include "base/os/helper_process.hpp"
@@ -9,8 +9,9 @@ namespace gpumon {
 
 class sampling_process {
 public:
-    // Rows reach the disk at most this long after they are taken. It is as long as the promise to
-    // lose under a second allows, because a batch wakes two processes and costs as much as a row.
+    // Rows reach the disk at most this long after they are taken. A batch wakes two processes and
+    // costs as much as a row, so the period is as long as it can be while a kill still loses less
+    // than a second.
     static constexpr std::chrono::milliseconds batch_period{700};
 
     // Begins to discover GPUs at once.
@@ -18,19 +19,19 @@ public:
 
     // Rows begin even if discovery is still going on.
     void start(const job_start& start);
-    // It answers with tag::last_batch.
+    // The process answers with tag::last_batch.
     void stop(micros linger);
 
     packet_link& link() { return process_.link(); }
-    // Ends it, and says how it went: "was killed by SIGSEGV".
+    // Ends the process, and describes how it ended, as in "was killed by SIGSEGV".
     std::string end();
 
 private:
     helper_process process_;
 };
 
-// The GPUs that `gpus` names, as -g does, or else those that a job would see, with the metrics that
-// each has; or the problem. Returns within `timeout`.
+// Lists the GPUs that `gpus` names in the syntax of -g, or else those that a job would see, each
+// with its metrics. If there are none, the inventory says why. Returns within `timeout`.
 inventory survey_gpus(micros timeout, const std::optional<std::string>& gpus = "ALL");
 
 }  // namespace gpumon

@@ -56,7 +56,7 @@ std::optional<int> show_live(const watch_options& options) {
             if (signal == SIGWINCH || signal == SIGCONT) continue;
             if (signal != SIGTSTP) return signal;
             screen.reset();
-            suffer(SIGTSTP);
+            raise_with_default_action(SIGTSTP);
             screen.emplace();
         }
     }

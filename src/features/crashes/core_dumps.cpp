@@ -22,7 +22,8 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t max_dumps_read = 16;
 constexpr micros reading_timeout = 900ms;
-// Never skip_abort: with it, the job's next synchronise succeeds as if nothing had happened.
+// These flags must never include skip_abort, which makes the job's next synchronise succeed as if
+// nothing had happened.
 constexpr const char* light_dump =
     "skip_nonrelocated_elf_images,skip_global_memory,skip_shared_memory,skip_local_memory,skip_"
     "constbank_memory";
@@ -70,7 +71,7 @@ event read_dump(const std::string& path, const environment& variables, micros de
 
 }  // namespace
 
-injection plan_core_dumps(const destination& place, const environment& variables,
+injection plan_core_dumps(const destination& output, const environment& variables,
                           const std::vector<device>& gpus) {
     for (const char* name : {"CUDA_COREDUMP_FILE", "CUDA_COREDUMP_GENERATION_FLAGS"}) {
         if (variables.get(name))
@@ -79,9 +80,9 @@ injection plan_core_dumps(const destination& place, const environment& variables
                                name)}};
     }
     std::error_code error;
-    const std::string folder = std::filesystem::canonical(folder_of(place.path()), error);
+    const std::string folder = std::filesystem::canonical(folder_of(output.path()), error);
     // The driver would expand a % in the folder's name.
-    if (!place.is_file() || error || folder.find('%') != std::string::npos) {
+    if (!output.is_file() || error || folder.find('%') != std::string::npos) {
         return {{},
                 {"--gpu-core is left out: it needs the recording's folder; give -o a file with no "
                  "% in its path"}};
@@ -95,10 +96,10 @@ injection plan_core_dumps(const destination& place, const environment& variables
             {}};
 }
 
-std::vector<event> read_core_dumps(const destination& place, const environment& variables,
+std::vector<event> read_core_dumps(const destination& output, const environment& variables,
                                    micros start_wall, micros end) {
     const micros deadline = monotonic_now() + reading_timeout;
-    const std::string folder = folder_of(place.path());
+    const std::string folder = folder_of(output.path());
     std::vector<event> events;
     for (const std::string& name : names_in(folder, folder_file::core_prefix)) {
         if (events.size() == max_dumps_read || monotonic_now() > deadline) break;

@@ -1,4 +1,5 @@
-// --gpu-core: has the driver dump into the recording's folder, and reads what it left.
+// Implements --gpu-core: asks the driver to dump core into the recording's folder, and reads the
+// dumps afterwards.
 #pragma once
 
 #include "collect/channel/injection.hpp"
@@ -8,11 +9,11 @@
 
 namespace gpumon {
 
-injection plan_core_dumps(const destination& place, const environment& variables,
+injection plan_core_dumps(const destination& output, const environment& variables,
                           const std::vector<device>& gpus);
 
-// An event for each of the first few. It takes under a second.
-std::vector<event> read_core_dumps(const destination& place, const environment& variables,
+// Returns an event for each of the first few dumps, in under a second.
+std::vector<event> read_core_dumps(const destination& output, const environment& variables,
                                    micros start_wall, micros end);
 
 }  // namespace gpumon

@@ -11,7 +11,7 @@
 
 namespace gpumon {
 
-// Nothing unless all of it lies within `bytes`.
+// Reads a value at `offset`, or returns nothing unless the whole value lies within `bytes`.
 template <typename Plain>
 std::optional<Plain> plain_at(std::string_view bytes, std::uint64_t offset) {
     if (offset > bytes.size() || bytes.size() - offset < sizeof(Plain)) return std::nullopt;
@@ -22,11 +22,11 @@ std::optional<Plain> plain_at(std::string_view bytes, std::uint64_t offset) {
 
 class elf_image {
 public:
-    // It has no sections if `bytes` are not such a file.
+    // The image has no sections if `bytes` are not a 64-bit ELF file.
     explicit elf_image(std::string_view bytes);
 
     const std::vector<Elf64_Shdr>& sections() const { return sections_; }
-    // As much of it as the file holds.
+    // Returns as much of the section as the file holds.
     std::string_view content(const Elf64_Shdr& section) const;
     std::string_view name(const Elf64_Shdr& section) const { return text(names_, section.sh_name); }
     std::string_view text(std::size_t string_section, std::uint64_t offset) const;

@@ -10,13 +10,15 @@
 namespace gpumon {
 namespace {
 
-// As cudacoredump.h has them. Entries grow at their ends from driver to driver.
+// These section types are those of cudacoredump.h. A newer driver adds fields only at the end of a
+// table's entries.
 constexpr std::uint32_t relocated_image = SHT_LOUSER + 7;
 constexpr std::uint32_t sm_table = SHT_LOUSER + 11;
 constexpr std::uint32_t warp_table = SHT_LOUSER + 14;
 constexpr std::uint32_t thread_table = SHT_LOUSER + 15;
 
-// Where an entry has each field. An SM's outlives its warps, but came only with driver 555.
+// The offsets of the fields within a table's entry. An SM's record of a fault outlives its warps,
+// but exists only from driver 555 on.
 struct table_layout {
     std::uint32_t type;
     std::optional<std::size_t> exception;
@@ -24,7 +26,8 @@ struct table_layout {
     std::optional<std::size_t> address_is_valid;
 };
 
-// The best source of the address first: a thread has run on since its fault.
+// The tables are listed with the best source of the address first. A thread's address is the worst,
+// because the thread has run on since its fault.
 constexpr std::array<table_layout, 3> tables = {
     {{sm_table, 8, 16, 12}, {warp_table, {}, 0, 24}, {thread_table, 32, 0, {}}}};
 
@@ -55,7 +58,8 @@ std::string exception_text(std::uint32_t code) {
 
 void read_table(const elf_image& dump, const table_layout& layout, std::uint32_t& exception,
                 std::optional<std::uint64_t>& address) {
-    std::size_t budget = 20'000'000;  // a damaged file can list the same bytes over and over
+    // The work is limited, because a damaged file can list the same bytes over and over.
+    std::size_t budget = 20'000'000;
     for (const Elf64_Shdr& section : dump.sections()) {
         if (section.sh_type != layout.type || section.sh_entsize == 0) continue;
         for (std::string_view rest = dump.content(section);

@@ -1,4 +1,5 @@
-// --stall's warnings and --timeout's explanation, from the rows and, if there is one, the trace.
+// Makes the warnings of --stall and the explanation of --timeout, from the rows and from the trace
+// if there is one.
 #pragma once
 
 #include "features/hangs/stall_watch.hpp"
@@ -12,25 +13,27 @@ public:
         : stall_after_(stall_after), timeout_(timeout) {}
 
     void add(const batch& gathered, const std::vector<device>& gpus);
-    // Call it often. `trace` may be null. Returns a warning once for each stall.
+    // Call this often. `trace` may be null. Returns a warning once for each stall.
     std::optional<event> check(micros now, trace_inbox* trace);
     event timeout_event() const;
 
 private:
-    // `seen_at` is when `queue` was as it says.
+    // `seen_at` is the time at which `queue` was observed.
     std::optional<stall> judge(const queued_work& queue, micros seen_at) const;
-    bool is_worth_asking(const queued_work& queue) const;
+    bool is_worth_flushing(const queued_work& queue) const;
     std::optional<event> check_for_stall(micros now, trace_inbox* trace);
 
     std::optional<micros> stall_after_;
     std::optional<micros> timeout_;
     stall_watch watch_;
-    micros told_until_{};
+    micros reported_until_{};
     int warnings_ = 0;
-    std::optional<micros> asked_at_;     // what runs, until it is answered
-    std::optional<micros> asked_about_;  // the beginning of that stretch
-    bool asked_before_timeout_ = false;
-    std::optional<micros> answered_before_timeout_;
+    // When a forced flush was requested, for as long as it is not done.
+    std::optional<micros> flush_requested_at_;
+    // The start of the busy stretch for which a flush was last forced.
+    std::optional<micros> flushed_stretch_;
+    bool has_flushed_before_timeout_ = false;
+    std::optional<micros> timeout_flush_done_at_;
     queued_work last_queue_;
 };
 

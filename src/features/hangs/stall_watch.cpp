@@ -15,11 +15,13 @@ constexpr double memory_change_bytes = 4e6;
 // Launches alone make more PCIe traffic than this.
 constexpr double silent_link_bytes_per_s = 2e7;
 
-// What a kernel that spins or deadlocks looks like. One that works on very few SMs does too.
+// Whether the readings look like a kernel that spins or deadlocks. A kernel that works on very few
+// SMs looks the same.
 bool does_next_to_nothing(const readings& values, const device& gpu) {
     for (const metric id :
          {metric::pcie_rx, metric::pcie_tx, metric::nvlink_rx, metric::nvlink_tx}) {
-        // Without GPM, PCIe is a 20 ms sample, and too noisy for so low a bar.
+        // Without GPM, PCIe traffic comes from a 20 ms sample, which is too noisy for so low a
+        // threshold.
         if (values[id] > silent_link_bytes_per_s * (values[metric::sm_active] ? 1 : 25))
             return false;
     }
@@ -28,8 +30,8 @@ bool does_next_to_nothing(const readings& values, const device& gpu) {
     if (!values[metric::fp32_active])
         return values[metric::power] &&
                *values[metric::power] < 0.35 * gpu.power_limit_w.value_or(0);
-    const bool is_hot =
-        gpu.power_limit_w && values[metric::power] > 0.45 * *gpu.power_limit_w;  // integer work
+    // Integer work shows in no pipe's activity, but it does draw power.
+    const bool is_hot = gpu.power_limit_w && values[metric::power] > 0.45 * *gpu.power_limit_w;
     return !is_hot && std::none_of(arithmetic_pipes.begin(), arithmetic_pipes.end(),
                                    [&](const auto& pipe) { return values[pipe.id] > 0.02; });
 }
@@ -42,23 +44,23 @@ void track(std::optional<micros>& since, bool holds, micros t) {
 
 std::string stall::text() const {
     const std::string time = duration_text(to_seconds(length));
-    switch (is) {
-        case kind::unseen_queue:
+    switch (kind) {
+        case stall_kind::unseen_queue:
             return formatted(
                 "GPU {} has been busy for {} with nothing launched or synchronised, and the trace "
                 "cannot tell whether its queue moves: {}",
                 gpu, time, kernels);
-        case kind::one_kernel:
+        case stall_kind::one_kernel:
             return formatted(
                 "one kernel, {}, has been running on GPU {} for {}: look for a loop that does not "
                 "end, or a wait for another GPU",
                 brief_name(kernels, 200).substr(0, 300), gpu, time);
-        case kind::empty_kernel:
+        case stall_kind::empty_kernel:
             return formatted(
                 "GPU {} has been busy for {} with next to no memory, link or arithmetic activity, "
                 "as if one kernel were running all the while; {}",
                 gpu, time, kernels.empty() ? "--trace names it" : "it is among: " + kernels);
-        case kind::host_spinning:
+        case stall_kind::host_spinning:
             return formatted(
                 "the GPU has been idle for {} with the host spinning or computing ({:.1f} cores, "
                 "memory unchanged): look at its stacks with gdb or py-spy",
@@ -103,29 +105,30 @@ void stall_watch::add(const row& sample, const std::vector<device>& gpus) {
     now_ = sample.t;
 }
 
-stall stall_watch::made(stall::kind is, micros since, int gpu) const {
+stall stall_watch::make_stall(stall_kind kind, micros since, int gpu) const {
     since = std::max(since, progress_);
-    return {is, since, now_ - since, gpu, cores_};
+    return {kind, since, now_ - since, gpu, cores_};
 }
 
-std::optional<stall> stall_watch::longest(stall::kind is,
+std::optional<stall> stall_watch::longest(stall_kind kind,
                                           std::optional<micros> streaks::*since) const {
     const streaks* found = nullptr;
     for (const streaks& gpu : gpus_) {
         if (gpu.*since && (found == nullptr || gpu.*since < found->*since)) found = &gpu;
     }
-    return found != nullptr ? std::optional(made(is, *(found->*since), found->index))
+    return found != nullptr ? std::optional(make_stall(kind, *(found->*since), found->index))
                             : std::nullopt;
 }
 
-std::optional<stall> stall_watch::busy(stall::kind is) const {
-    return longest(is, &streaks::busy_since);
+std::optional<stall> stall_watch::busy(stall_kind kind) const {
+    return longest(kind, &streaks::busy_since);
 }
 
 std::optional<stall> stall_watch::current() const {
-    if (!idle_since_ || !cores_) return longest(stall::kind::empty_kernel, &streaks::empty_since);
-    return made(*cores_ >= spinning_cores ? stall::kind::host_spinning : stall::kind::host_blocked,
-                *idle_since_, 0);
+    if (!idle_since_ || !cores_) return longest(stall_kind::empty_kernel, &streaks::empty_since);
+    return make_stall(
+        *cores_ >= spinning_cores ? stall_kind::host_spinning : stall_kind::host_blocked,
+        *idle_since_, 0);
 }
 
 }  // namespace gpumon

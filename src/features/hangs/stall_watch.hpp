@@ -1,4 +1,4 @@
-// Tells a job that has stopped getting anywhere from one that is only long.
+// Distinguishes a job that has stopped making progress from a job that is merely long.
 #pragma once
 
 #include "model/device.hpp"
@@ -6,22 +6,22 @@
 
 namespace gpumon {
 
-struct stall {
-    enum class kind : std::uint8_t {
-        one_kernel,    // the trace shows that nothing was launched or finished
-        empty_kernel,  // busy, yet moving and computing next to nothing
-        unseen_queue,  // busy with launches whose ends the trace cannot see
-        host_blocked,
-        host_spinning,
-    };
+enum class stall_kind : std::uint8_t {
+    one_kernel,    // the trace shows that nothing was launched or finished
+    empty_kernel,  // busy, yet moving and computing next to nothing
+    unseen_queue,  // busy with launches whose ends the trace cannot see
+    host_blocked,
+    host_spinning,
+};
 
-    kind is;
+struct stall {
+    stall_kind kind;
     micros since;
     micros length;
-    int gpu = 0;  // that is busy
+    int gpu = 0;  // the index of the busy GPU
     std::optional<double> cores = {};
 
-    std::string kernels = {};  // the one that runs, or those that may
+    std::string kernels = {};  // the kernel that is running, or those that may be
 
     std::string text() const;
 };
@@ -31,12 +31,13 @@ struct stall {
 class stall_watch {
 public:
     void add(const row& sample, const std::vector<device>& gpus);
-    void note_progress(micros t) { progress_ = std::max(progress_, t); }
+    void record_progress(micros t) { progress_ = std::max(progress_, t); }
 
-    // These are as of the last row. What the sensors alone show:
+    // Returns the stall that the sensors alone show, as of the last row.
     std::optional<stall> current() const;
-    // For how long a GPU has been fully busy with no progress, as a stall of that kind.
-    std::optional<stall> busy(stall::kind is) const;
+    // Returns the longest stretch in which a GPU has been fully busy with no progress, as of the
+    // last row, as a stall of the given kind.
+    std::optional<stall> busy(stall_kind kind) const;
 
 private:
     struct streaks {
@@ -45,12 +46,12 @@ private:
         std::optional<micros> empty_since;
     };
 
-    stall made(stall::kind is, micros since, int gpu) const;
-    std::optional<stall> longest(stall::kind is, std::optional<micros> streaks::*since) const;
+    stall make_stall(stall_kind kind, micros since, int gpu) const;
+    std::optional<stall> longest(stall_kind kind, std::optional<micros> streaks::*since) const;
 
     std::optional<micros> idle_since_;
     std::vector<streaks> gpus_;
-    std::optional<double> memory_bytes_;  // when it was last seen to change
+    std::optional<double> memory_bytes_;  // the job's memory at its last change
     std::optional<double> cores_;
     micros progress_{};
     micros now_{};

@@ -1,4 +1,5 @@
-// A Kokkos tool: regions, sections and kernels' labels become regions, and events messages.
+// A Kokkos tool that records Kokkos's regions, sections and kernel labels as our regions, and its
+// events as our messages.
 #include <mutex>
 #include <string>
 #include <vector>
@@ -9,7 +10,7 @@
 namespace gpumon::inject {
 namespace {
 
-// Kokkos_Tools_ToolSettings.
+// This has the layout of Kokkos_Tools_ToolSettings.
 struct tool_settings {
     bool requires_global_fencing;
     std::array<bool, 255> padding;
@@ -24,7 +25,8 @@ bool wants_fences() {
 
 class section_list {
 public:
-    // Never destroyed: a program's static objects may stop sections as it exits.
+    // The list is never destroyed, because a program's static objects may stop sections as it
+    // exits.
     static section_list& all() {
         static auto* const list = new section_list;
         return *list;
@@ -66,7 +68,7 @@ private:
 
 extern "C" {
 
-// Unless told this, Kokkos fences every kernel for a tool, which is slow and can hide a hang.
+// Unless a tool declines here, Kokkos fences every kernel, which is slow and can hide a hang.
 GPU_MONITOR_API void kokkosp_request_tool_settings(std::uint32_t /*count*/,
                                                    tool_settings* settings) {
     settings->requires_global_fencing = wants_fences();

@@ -1,4 +1,4 @@
-// NVTX's ranges become regions, and its marks messages.
+// An NVTX tool that records NVTX's ranges as our regions, and its marks as our messages.
 #include <atomic>
 #include <string>
 #include <string_view>
@@ -9,8 +9,9 @@
 namespace gpumon::inject::nvtx {
 namespace {
 
-// A domain or a registered string. They are never freed, and equal ones are shared, so a program
-// that makes them in a loop costs no memory. Without a lock, which a fork could leave held.
+// A domain's name or a registered string. These texts are never freed, and equal texts are shared,
+// so a program that makes them in a loop uses no more memory. Their table has no lock, because a
+// fork could leave a lock held.
 struct kept_text {
     std::string text;
     const kept_text* next;
@@ -35,7 +36,7 @@ const kept_text* keep(std::string_view text) {
 
 std::string_view text_of(const char* text) { return text != nullptr ? text : ""; }
 
-// Whatever the locale.
+// Encodes wide text as UTF-8, whatever the locale is.
 std::string text_of(const wchar_t* text) {
     std::string utf8;
     for (; text != nullptr && *text != 0; ++text) {
@@ -59,7 +60,7 @@ std::string text_of(const attributes* event) {
     }
 }
 
-// "domain:name", as Nsight shows it.
+// Returns "domain:name", which is how Nsight shows a range.
 template <typename Text>
 std::string name_of(const kept_text* domain, const Text* text) {
     std::string name(text_of(text));
@@ -111,7 +112,7 @@ public:
         }
     }
 
-    // NVTX has each of these three times: for attributes, narrow text and wide text.
+    // NVTX has three variants of each function: for attributes, narrow text and wide text.
     template <typename Text>
     void fill_core(unsigned variant) const {
         fill(

@@ -1,4 +1,5 @@
-// The few parts of NVTX 3's injection interface that we use. A test holds them against its header.
+// The few parts of NVTX 3's injection interface that we use. A test checks these declarations
+// against NVTX's header.
 #pragma once
 
 #include <cstddef>

@@ -7,15 +7,18 @@
 
 namespace gpumon::inject {
 
-// It has no destructor, because a program may pop a range while its thread is being torn down.
+// The stack has no destructor, because a program may pop a range while its thread is being torn
+// down.
 class open_ranges {
 public:
-    // Both return the range's depth from 0, as NVTX asks. Each `owner` has a stack of its own.
+    // `push` and `pop` return the range's depth, counted from 0, as NVTX requires. Each `owner` has
+    // a stack of its own.
     int push(const void* owner, gpu_monitor_region pass) {
         if (size_ < ranges_.size()) {
             ranges_[size_++] = {owner, pass};
         } else {
-            ++too_deep_;  // such a range is ended at once, and shows with no length
+            // A range that does not fit is ended at once, and is recorded with no length.
+            ++too_deep_;
             gpu_monitor_region_end(pass);
         }
         return static_cast<int>(size_ + too_deep_) - 1;

@@ -14,7 +14,7 @@ namespace {
 constexpr int deinitialised = 4;
 constexpr int not_ready = 600;
 constexpr auto relaxed = std::memory_order_relaxed;
-constexpr std::uint64_t not_noted = UINT64_MAX;
+constexpr std::uint64_t not_recorded = UINT64_MAX;
 
 // While a graph is being captured, a launch may run nothing.
 std::atomic<int> open_captures = 0;
@@ -26,8 +26,9 @@ bool call_driver(const char* name, Args... arguments) {
     return function != nullptr && function(arguments...) == 0;
 }
 
-// Records give CUDA's ordinals, which mean nothing outside this process.
-bool name_devices(memory& shared) {
+// CUPTI's records name GPUs by CUDA's ordinals, which mean nothing outside this process, so the
+// monitor is given the UUID of each.
+bool publish_device_uuids(memory& shared) {
     std::uint32_t count = 0;
     for (int device = 0; count < shared.uuids.size() &&
                          call_driver("cuDeviceGet", &device, static_cast<int>(count));
@@ -55,7 +56,8 @@ std::uintptr_t stream_of(call_kind kind, const cupti::call_data& call) {
         : kind == call_kind::launch_with_config ? cupti::launch_config_stream_offset
         : kind == call_kind::graph_launch       ? cupti::graph_stream_offset
                                                 : 0);
-    return stream == 1 ? 0 : stream;  // CU_STREAM_LEGACY is the default stream's other name
+    // Stream 1 is CU_STREAM_LEGACY, another name for the default stream.
+    return stream == 1 ? 0 : stream;
 }
 
 bool launches_work(call_kind kind) {
@@ -75,10 +77,12 @@ void record_origin(std::uint32_t correlation, std::uint64_t time_ns, launch_tabl
         origins.put(correlation, {time_ns, thread.id});
 }
 
-void note_launch(call_kind kind, const cupti::call_data& call, std::uint64_t time_ns, outbox& out) {
+void record_launch(call_kind kind, const cupti::call_data& call, std::uint64_t time_ns,
+                   outbox& out) {
     memory& shared = out.shared();
-    *call.carried = not_noted;
-    if (shared.fatal_error.code.load(relaxed) != 0) return;  // it will not run
+    *call.carried = not_recorded;
+    // After a fatal error, no launch will run.
+    if (shared.fatal_error.code.load(relaxed) != 0) return;
     shared.progress_ns.store(time_ns, relaxed);
     if (open_captures.load(relaxed) > 0) return;
     if (kind == call_kind::graph_launch) shared.unmatched_launches.fetch_add(1, relaxed);
@@ -92,13 +96,14 @@ void note_launch(call_kind kind, const cupti::call_data& call, std::uint64_t tim
 }
 
 void retract_launch(call_kind kind, const cupti::call_data& call, memory& shared) {
-    if (*call.carried == not_noted) return;
+    if (*call.carried == not_recorded) return;
     if (kind != call_kind::graph_launch) shared.unmatched_launches.fetch_add(1, relaxed);
     shared.recent[*call.carried % shared.recent.size()].name.store(no_name, relaxed);
 }
 
-// Only what was launched before the call began, and on what it waited for.
-void note_finished(call_kind kind, const cupti::call_data& call, memory& shared) {
+// Clears the launches that a synchronising call has waited for: those that were made before the
+// call began, in its context or stream.
+void clear_finished_launches(call_kind kind, const cupti::call_data& call, memory& shared) {
     const std::uint64_t launches = shared.launches.load(relaxed);
     const std::uintptr_t stream = kind == call_kind::context_sync ? 0 : stream_of(kind, call);
     for (std::uint64_t n = launches - std::min<std::uint64_t>(launches, shared.recent.size());
@@ -112,8 +117,9 @@ void note_finished(call_kind kind, const cupti::call_data& call, memory& shared)
     shared.progress_ns.store(now_ns(), relaxed);
 }
 
-// False if it was not noted: it is not the first fatal one, or another thread is at it.
-bool note_failure(call_kind kind, const cupti::call_data& call, outbox& out) {
+// Returns false, and records nothing, if a fatal error has been recorded already or another thread
+// is recording an error of the same severity.
+bool record_failure(call_kind kind, const cupti::call_data& call, outbox& out) {
     static std::array<std::atomic_flag, 2> is_taken;
     memory& shared = out.shared();
     const int code = *call.result;
@@ -137,7 +143,7 @@ bool note_failure(call_kind kind, const cupti::call_data& call, outbox& out) {
 }  // namespace
 
 call_kind kind_of_call(std::string_view name) {
-    name = name.substr(0, name.find('_'));  // _v2, _ptsz
+    name = name.substr(0, name.find('_'));  // This drops suffixes such as _v2 and _ptsz.
     if (name == "cuLaunchKernel" || name == "cuLaunchCooperativeKernel") return call_kind::launch;
     if (name == "cuLaunchKernelEx") return call_kind::launch_with_config;
     if (name == "cuGraphLaunch") return call_kind::graph_launch;
@@ -148,7 +154,8 @@ call_kind kind_of_call(std::string_view name) {
     if (name == "cuStreamEndCapture") return call_kind::end_capture;
     if (name.starts_with("cuMemcpy") || name.starts_with("cuMemset"))
         return call_kind::copy_or_fill;
-    // Libraries probe with many other calls, and expect them to fail.
+    // Failures are watched only in these calls, because libraries probe with many others and expect
+    // them to fail.
     for (const char* prefix : {"cuMemAlloc", "cuMemHostAlloc", "cuMemCreate", "cuMemFree",
                                "cuEventSynchronize", "cuEventQuery", "cuStreamQuery"}) {
         if (name.starts_with(prefix)) return call_kind::may_fail;
@@ -160,27 +167,28 @@ call_outcome watch_call(call_kind kind, const cupti::call_data& call, outbox& ou
     memory& shared = out.shared();
     const bool is_sync = kind >= call_kind::context_sync && kind <= call_kind::blocking_copy;
     if (call.is_exit == 0) {
-        [[maybe_unused]] static const bool once = name_devices(shared);
-        // On entry, since a launch can block, or fail for its own fault.
+        [[maybe_unused]] static const bool once = publish_device_uuids(shared);
+        // A launch is recorded on entry, because the call can block, or can fail from the fault
+        // that its own kernel causes.
         if (launches_work(kind)) {
             const std::uint64_t time_ns = now_ns();
             record_origin(call.correlation, time_ns, out.origins());
-            if (kind < call_kind::context_sync) note_launch(kind, call, time_ns, out);
+            if (kind < call_kind::context_sync) record_launch(kind, call, time_ns, out);
         }
         if (is_sync) *call.carried = shared.launches.load(relaxed);
         return call_outcome::none;
     }
     const int code = *call.result;
     if (code == 0 && is_sync) {
-        note_finished(kind, call, shared);
+        clear_finished_launches(kind, call, shared);
         return call_outcome::synchronised;
     }
     if (kind == call_kind::begin_capture && code == 0) ++open_captures;
     if (kind == call_kind::end_capture && open_captures > 0) --open_captures;
     if (code == 0 || code == not_ready || code == deinitialised) return call_outcome::none;
     if (kind < call_kind::context_sync && !is_fatal(code)) retract_launch(kind, call, shared);
-    return note_failure(kind, call, out) && is_fatal(code) ? call_outcome::fatal
-                                                           : call_outcome::none;
+    return record_failure(kind, call, out) && is_fatal(code) ? call_outcome::fatal
+                                                             : call_outcome::none;
 }
 
 }  // namespace gpumon::trace

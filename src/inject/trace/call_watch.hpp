@@ -1,5 +1,6 @@
-// Follows the driver calls that launch, synchronise or fail. What it learns is in shared memory at
-// once, so it outlives an abort or a KILL, which CUPTI's buffered records do not.
+// Follows the driver calls that launch work, synchronise or fail. Launches and errors are written
+// to shared memory at once, so they survive an abort or a KILL, which CUPTI's buffered records do
+// not.
 #pragma once
 
 #include "inject/trace/cupti_abi.hpp"
@@ -7,6 +8,7 @@
 
 namespace gpumon::trace {
 
+// The order matters: the launches of kernels come first, and then the three calls that synchronise.
 enum class call_kind : std::uint8_t {
     ignored,
     launch,

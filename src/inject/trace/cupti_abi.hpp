@@ -1,6 +1,6 @@
-// The little of CUPTI that tracing uses. Each release has its own version of a record, but from
-// 11.8 to 13 they all begin alike; tests/collect/providers/cupti_abi_check.cpp holds these to each
-// one's headers.
+// The parts of CUPTI that tracing uses. Each release has its own version of a record, but from 11.8
+// to 13 all versions begin with the same fields. tests/collect/providers/cupti_abi_check.cpp checks
+// these declarations against each release's headers.
 #pragma once
 
 #include <array>
@@ -54,7 +54,7 @@ struct kernel_record {
     const char* name;
 };
 
-// Also a fill's, from `bytes` on.
+// A fill's record has the same layout from `bytes` on.
 struct copy_record {
     activity_kind kind;
     copy_kind direction;
@@ -105,7 +105,7 @@ struct call_data {
     const char* symbol;
     void* context;
     std::uint32_t context_id;
-    std::uint64_t* carried;  // from entry to exit
+    std::uint64_t* carried;  // CUPTI keeps this value from the call's entry to its exit.
     std::uint32_t correlation;
 };
 

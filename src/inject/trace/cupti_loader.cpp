@@ -17,7 +17,7 @@ std::string loaded_cupti() {
     dl_iterate_phdr(
         [](dl_phdr_info* module, std::size_t, void* found) {
             const std::string_view name = module->dlpi_name;
-            // Older wheels of PyTorch call theirs libcupti-HASH.so.
+            // Older wheels of PyTorch name their copy libcupti-HASH.so.
             if (!name.substr(name.rfind('/') + 1).starts_with("libcupti")) return 0;
             *static_cast<std::string*>(found) = name;
             return 1;

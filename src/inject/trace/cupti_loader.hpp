@@ -1,13 +1,13 @@
-// Finds a CUPTI for this process. We never link or ship one: two in a process get in each other's
-// way.
+// Finds a CUPTI for this process. We never link or ship our own, because two copies of CUPTI in one
+// process interfere with each other.
 #pragma once
 
 #include "inject/trace/cupti_abi.hpp"
 
 namespace gpumon::trace {
 
-// The one that is loaded, or else the first of `candidates`, separated by ':', that the driver can
-// run. Throws, with the cause and the fix.
+// Uses the CUPTI that the process has loaded, or else the first of `candidates` that the driver can
+// run. The candidates are separated by ':'. Throws an error that gives the cause and the fix.
 cupti::functions load_cupti(const char* candidates);
 
 }  // namespace gpumon::trace

@@ -1,4 +1,5 @@
-// The shared memory through which one traced process reports. Both ends are of one build.
+// The layout of the shared memory through which a traced process reports to the monitor. The tracer
+// and the monitor come from the same build, so the layout may change between releases.
 #pragma once
 
 #include <array>
@@ -8,7 +9,8 @@
 namespace gpumon::trace {
 
 constexpr std::uint64_t layout_magic = 0x3265'6361'7274'6d67;  // "gmtrace2"
-// The process holds a lock on its file for as long as it lives.
+// A process holds a lock on its file for as long as it lives, which shows the monitor when it
+// exits.
 constexpr const char* file_prefix = "trace.";
 constexpr std::uint32_t max_devices = 64;
 
@@ -31,10 +33,12 @@ enum class op_kind : std::uint8_t {
 enum class host_memory : std::uint8_t { none, pageable, pinned, managed };
 
 struct record {
-    std::uint64_t begin_ns;  // monotonic; both are 0 if it had not finished, or a fault lost them
+    // The times are on the monotonic clock. Both are 0 if the work had not finished, or if a fault
+    // erased them.
+    std::uint64_t begin_ns;
     std::uint64_t end_ns;
     std::uint64_t amount;  // bytes, or faults
-    std::uint32_t name;    // of a kernel: its offset in `names`
+    std::uint32_t name;    // the offset of a kernel's name in `names`
     op_kind kind;
     host_memory memory;
     std::uint16_t registers;
@@ -54,21 +58,23 @@ constexpr std::uint32_t graph_name = 1;
 constexpr std::uint32_t unknown_name = 2;
 
 struct launch {
-    std::atomic<std::uint32_t> name;  // no_name once a synchronise has shown that it finished
+    // This becomes no_name once a synchronise has shown that the launch has finished.
+    std::atomic<std::uint32_t> name;
     std::atomic<std::uint32_t> context;
     std::atomic<std::uint32_t> correlation;
     std::atomic<std::uintptr_t> stream;
 };
 
 struct failed_call {
-    std::atomic<std::int32_t> code;  // written last
+    // This is written last, so that a reader sees the rest complete.
+    std::atomic<std::int32_t> code;
     std::uint64_t at_ns;
-    std::uint32_t kernel;  // of a launch
+    std::uint32_t kernel;  // the offset of the kernel's name, if the call was a launch
     std::array<char, 48> call;
     std::array<char, 128> meaning;
 };
 
-// After one of these, every call in the context fails.
+// After a fatal error, every later call in the context fails.
 constexpr bool is_fatal(int code) {
     return code == 214 || code == 226 || code == 700 || code == 702 || code == 710 ||
            (code >= 714 && code <= 719) || code == 721;
@@ -77,7 +83,7 @@ constexpr bool is_fatal(int code) {
 struct memory {
     std::uint64_t magic;
     std::int32_t pid;
-    std::atomic<bool> is_set_up;  // the next three are final
+    std::atomic<bool> is_set_up;  // Once this is set, the next three members do not change.
     std::array<char, 512> problem;
     std::array<char, 256> paging_refusal;
     std::uint32_t cupti_version;
@@ -86,21 +92,25 @@ struct memory {
     std::array<std::array<std::uint8_t, 16>, max_devices> uuids;
 
     failed_call first_error;
-    failed_call last_error;  // of the later ones that are not fatal
+    failed_call last_error;  // the latest error after the first, unless it was fatal
     failed_call fatal_error;
 
     alignas(64) std::atomic<std::uint64_t> launches;
-    std::atomic<std::uint64_t> unmatched_launches;  // of those: graphs, and the ones that failed
-    std::atomic<std::uint64_t> progress_ns;  // the last launch, or synchronise that succeeded
-    std::array<launch, 256> recent;          // by launch number
+    // These launches have no single kernel record to match them: graphs, and launches that failed.
+    std::atomic<std::uint64_t> unmatched_launches;
+    // The time of the last launch or successful synchronise.
+    std::atomic<std::uint64_t> progress_ns;
+    std::array<launch, 256> recent;  // by launch number
 
     alignas(64) std::atomic<std::uint64_t> written;
     std::atomic<std::uint64_t> dropped;
     std::atomic<std::uint32_t> flushes_done;
     alignas(64) std::atomic<std::uint64_t> read;
-    std::atomic<std::uint32_t> flushes_wanted;  // of unfinished records too
+    // The monitor increments this to ask for unfinished records too.
+    std::atomic<std::uint32_t> flushes_wanted;
 
-    std::array<char, std::size_t{2} << 20U> names;  // each ends in NUL, and never changes
+    // Each name ends in NUL, and never changes once it is written.
+    std::array<char, std::size_t{2} << 20U> names;
     std::array<record, std::size_t{1} << 16U> ring;
 };
 static_assert(sizeof(memory) < 7'500'000, "the manual and an error message say 7 MB");

@@ -20,14 +20,16 @@ std::uint64_t now_ns() {
 }
 
 outbox* outbox::open(const char* folder) {
-    // Containers can have equal pids, and one process can exec another.
+    // The name includes the time, because containers can have equal pids and a process keeps its
+    // pid across exec.
     const std::string name =
         file_prefix + std::to_string(getpid()) + '.' + std::to_string(now_ns());
     const std::string draft = std::string(folder) + "/new." + name;
     const int file = ::open(draft.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0) return nullptr;
     rlimit max_bytes{};
-    getrlimit(RLIMIT_FSIZE, &max_bytes);  // going past it would kill the job
+    // Making a file larger than this limit would kill the job.
+    getrlimit(RLIMIT_FSIZE, &max_bytes);
     void* place =
         max_bytes.rlim_cur < sizeof(memory) || posix_fallocate(file, 0, sizeof(memory)) != 0
             ? MAP_FAILED
@@ -42,14 +44,16 @@ outbox* outbox::open(const char* folder) {
         made->shared_.magic = layout_magic;
         made->shared_.pid = getpid();
     }
-    close(file);  // the mapping keeps the lock, and the job may reuse the number
+    // The mapping keeps the lock, and the job is free to reuse the descriptor's number.
+    close(file);
     rename(draft.c_str(), (std::string(folder) + '/' + name).c_str());
     return made;
 }
 
 std::uint32_t outbox::name_offset(const char* name) {
     if (name == nullptr) return unknown_name;
-    // CUPTI keeps a name at one address, until its module is unloaded.
+    // CUPTI keeps a name at one address until its module is unloaded, so the address gives a good
+    // guess at the offset, which needs no lock.
     thread_local std::array<std::uint32_t, 512> guesses{};
     std::uint32_t& guess =
         guesses[(reinterpret_cast<std::uintptr_t>(name) * 0x9E3779B97F4A7C15U) >> 55U];

@@ -12,23 +12,24 @@ namespace gpumon::trace {
 
 std::uint64_t now_ns();
 
-// Cut to fit, and ended by NUL.
+// Copies as much of `text` as fits, and ends it with NUL.
 template <std::size_t size>
 void put_text(std::array<char, size>& into, std::string_view text) {
     into[text.copy(into.data(), size - 1)] = '\0';
 }
 
-// It lives until the process ends, and never waits for the monitor.
+// The outbox lives until the process ends, and never waits for the monitor.
 class outbox {
 public:
-    // Null if it cannot be made. An empty file then tells the monitor so.
+    // Returns null if the shared memory cannot be made. An empty file then shows the monitor that a
+    // process was left out.
     static outbox* open(const char* folder);
 
     memory& shared() const { return shared_; }
     launch_table& origins() { return origins_; }
 
     std::uint32_t name_offset(const char* name);
-    // From one thread at a time. What does not fit is counted.
+    // Only one thread may send at a time. A record that does not fit is dropped and counted.
     void send(const record& made);
 
 private:
@@ -37,7 +38,8 @@ private:
     std::mutex names_mutex_;
     std::unordered_map<std::string_view, std::uint32_t> offsets_;
     std::uint32_t names_end_ = unknown_name + 1;
-    launch_table origins_;  // zeroed on construction, so that no launch pays for a page fault
+    // The table is zeroed on construction, so that no launch pays for a page fault.
+    launch_table origins_;
 };
 
 }  // namespace gpumon::trace

@@ -20,8 +20,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A buffer comes back only when it is full or all its work is done, so a small one comes sooner.
-// But each costs the job 0.2 ms, so one that fills them gets large ones.
+// CUPTI returns a buffer only when it is full or all its work is done, so records arrive sooner in
+// small buffers. But handing CUPTI a buffer costs the job 0.2 ms, so a job that launches quickly
+// gets large buffers.
 constexpr std::size_t small_buffer_bytes = std::size_t{256} << 10U;
 constexpr std::size_t large_buffer_bytes = std::size_t{4} << 20U;
 constexpr std::uint64_t quick_fill_ns = 50'000'000;
@@ -29,9 +30,9 @@ constexpr std::size_t max_spare_buffers = 4;
 constexpr std::uint32_t max_callback_ids = 2048;
 constexpr auto flush_period = 100ms;
 
-// Python's workers end with _exit, and a fault erases the times of all that is buffered. So each
-// synchronise after a few launches also flushes, for as long as that has cost under 10 ms and a
-// thousandth of the time.
+// Buffered records are easily lost: Python's workers end with _exit, and a fault erases the times
+// of all that is buffered. So a synchronise that follows only a few launches also flushes, for as
+// long as such flushes have cost less than 10 ms plus a thousandth of the process's time.
 constexpr std::uint64_t few_launches = 100;
 constexpr std::uint64_t free_flush_ns = 10'000'000;
 constexpr std::uint64_t flush_share = 1000;
@@ -50,10 +51,11 @@ struct tracer {
     std::size_t buffer_bytes = small_buffer_bytes;
     std::uint64_t buffer_given_ns = 0;
     std::uint64_t launches_at_buffer = 0;
-    std::vector<std::uint8_t*> spare_buffers = {};  // of that size
+    std::vector<std::uint8_t*> spare_buffers = {};  // each of `buffer_bytes`
 };
 
-// Never destroyed, since CUPTI calls back until the very end. Null in a forked child.
+// The tracer is never destroyed, because CUPTI calls back until the process ends. This pointer is
+// null in a forked child.
 tracer* self = nullptr;
 
 void check(int result, const char* doing) {
@@ -67,7 +69,8 @@ void check(int result, const char* doing) {
                              "); name one that suits this GPU and driver in GPU_MONITOR_CUPTI");
 }
 
-// `_Fork` and `clone` run no handlers, and a child lacks the shared memory.
+// The pid is checked too, because `_Fork` and `clone` run no fork handlers, and a child lacks the
+// shared memory.
 bool is_traced_process() { return self != nullptr && self->pid == getpid(); }
 
 void flush(std::uint32_t how, std::chrono::milliseconds timeout) {
@@ -87,7 +90,8 @@ void choose_buffer_size() {
     for (std::uint8_t* spare : std::exchange(self->spare_buffers, {})) std::free(spare);
 }
 
-// Refusing a buffer can crash CUPTI before 12.9. It holds only those with work still queued.
+// We never refuse a buffer, because that can crash CUPTI before 12.9. Memory stays bounded, since
+// CUPTI holds only the buffers whose work is still queued.
 void give_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records) {
     *buffer = nullptr;
     *size = small_buffer_bytes;
@@ -127,7 +131,8 @@ void take_buffer(void* context, std::uint32_t stream, std::uint8_t* buffer, std:
     }
 }
 
-// It must come after the driver is ready, and before the first context.
+// The paging counters must be enabled after the driver is ready and before the first context is
+// made.
 void count_paging() {
     std::vector<cupti::paging_config> wanted;
     for (const auto what : {cupti::moved_to_device, cupti::moved_to_host, cupti::cpu_fault,
@@ -156,7 +161,8 @@ void on_call(void* /*unused*/, cupti::domain domain, std::uint32_t id, const voi
         watch_call(self->calls[id], *static_cast<const cupti::call_data*>(data), self->out);
     if (outcome == call_outcome::fatal) flush(cupti::forced_flush, 500ms);
     if (outcome != call_outcome::synchronised) return;
-    if (self->is_exiting) return flush(0, 0ms);  // the job's own exit handlers can follow ours
+    // The job's own exit handlers can run after ours, and launch more work.
+    if (self->is_exiting) return flush(0, 0ms);
     const std::uint64_t launches = self->out.shared().launches;
     if (launches - self->launches_at_sync.exchange(launches) > few_launches) return;
     const std::uint64_t began = now_ns();
@@ -165,8 +171,9 @@ void on_call(void* /*unused*/, cupti::domain domain, std::uint32_t id, const voi
     self->flushing_ns += now_ns() - began;
 }
 
-// A forced flush costs the times of what is still running, so only the monitor orders one.
-void flush_now_and_then(memory& shared) {
+// A forced flush loses the times of the work that is still running, so this thread forces a flush
+// only when the monitor asks.
+void flush_periodically(memory& shared) {
     for (;;) {
         std::this_thread::sleep_for(flush_period);
         const std::uint32_t wanted = shared.flushes_wanted;
@@ -214,12 +221,13 @@ void start(const char* candidates) {
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);  // the job's signals are not for our thread
+    // Our thread must not receive the job's signals.
+    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread{};
     if (pthread_create(
             &thread, nullptr,
             [](void* memory_at) -> void* {
-                return flush_now_and_then(*static_cast<memory*>(memory_at)), nullptr;
+                return flush_periodically(*static_cast<memory*>(memory_at)), nullptr;
             },
             &shared) == 0) {
         pthread_detach(thread);
@@ -230,7 +238,7 @@ void start(const char* candidates) {
 }  // namespace
 }  // namespace gpumon::trace
 
-// Always succeeds: the job runs, traced or not.
+// This always reports success, so that the job runs whether or not it can be traced.
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
     using namespace gpumon::trace;
     static std::atomic_flag has_run;
@@ -242,7 +250,8 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
     if (out == nullptr) return 1;
     try {
         self = new tracer{*out};
-        // A child has no part in it, but the job's leak checker must still find it there.
+        // A forked child clears `self`, so this second pointer keeps the job's leak checker from
+        // reporting the tracer there.
         [[gnu::used]] static tracer* const volatile reachable = self;
         pthread_atfork(nullptr, nullptr, [] { self = nullptr; });
         start(candidates);

@@ -76,7 +76,7 @@ void send_paging(const cupti::paging_record& paging, outbox& out) {
         case cupti::moved_to_peer:
             return send(op_kind::migrate_peer, paging.value, paging.to, true);
         case cupti::gpu_fault: return send(op_kind::gpu_fault, paging.value, paging.to, true);
-        // Its value is the program counter, not a count.
+        // The value of a CPU fault's record is the program counter, not a count.
         case cupti::cpu_fault: return send(op_kind::cpu_fault, 1, no_device, false);
         case cupti::thrashing: return send(op_kind::thrashing, paging.value, no_device, false);
     }

@@ -6,7 +6,8 @@
 
 namespace gpumon::trace {
 
-// A kind that we did not ask for is ignored: the job may have its own use for CUPTI.
+// Sends the record to the monitor. A kind of record that we did not ask for is ignored, because the
+// job may have its own use for CUPTI.
 void translate(const cupti::activity_kind& head, outbox& out);
 
 }  // namespace gpumon::trace

@@ -89,10 +89,10 @@ TEST_F(process_tree_test, does_not_disown_one_taken_in_by_its_marks_when_it_ends
     const pid_t task = getpid();  // for its variables
     add(20, 1);
     add(task, 1);
-    tree.follow(
-        {.pid = 20, .own_marks = {{"PATH", environment::of_process(task).get("PATH").value()}}});
+    tree.follow({.pid = 20,
+                 .own_variables = {{"PATH", environment::of_process(task).get("PATH").value()}}});
     EXPECT_EQ(members(0s), pids{20});
-    EXPECT_EQ(tree.judge_by_marks(task), process_tree::kinship::ours);
+    EXPECT_EQ(tree.judge_by_environment(task), process_tree::kinship::ours);
     proc.write(formatted("{}/stat", task), "");
     EXPECT_EQ(members(100ms), pids{20});
     EXPECT_EQ(tree.owns(task), std::nullopt);

@@ -34,10 +34,10 @@ TEST(rings, every_record_arrives_whole_or_is_counted) {
                 send(rings, sent.emplace_back(size, static_cast<char>(n)));
             }
             const marker_batch found = rings.collect();
-            RC_ASSERT(found.notes.size() + found.lost == sent.size());
+            RC_ASSERT(found.markers.size() + found.lost == sent.size());
             auto next = sent.begin();
-            for (const note& said : found.notes) {
-                next = std::find(next, sent.end(), said.text);
+            for (const raw_marker& marker : found.markers) {
+                next = std::find(next, sent.end(), marker.text);
                 RC_ASSERT(next++ != sent.end());
             }
         }
@@ -64,12 +64,12 @@ TEST(rings, writers_killed_at_any_moment_hold_nobody_up) {
         if (writer == 0) {
             for (;;) send(rings, text);
         }
-        while (rings.collect().notes.empty()) usleep(100);
+        while (rings.collect().markers.empty()) usleep(100);
         kill(writer, SIGKILL);
         waitpid(writer, nullptr, 0);
-        for (const note& said : rings.collect().notes) ASSERT_EQ(said.text, text);
+        for (const raw_marker& marker : rings.collect().markers) ASSERT_EQ(marker.text, text);
         send(rings, "alive");
-        ASSERT_EQ(rings.collect().notes.size(), 1U);
+        ASSERT_EQ(rings.collect().markers.size(), 1U);
         rings.free_abandoned_lanes();
     }
 }
@@ -85,16 +85,16 @@ TEST(rings, a_job_that_scribbles_on_them_costs_only_its_notes) {
         lane->written = lane->read + random() % 100'000;
         rings.collect();
         send(rings, "after");
-        ASSERT_EQ(rings.collect().notes.at(0).text, "after");
+        ASSERT_EQ(rings.collect().markers.at(0).text, "after");
     }
 }
 
-note edge(note::kind is, nanos at) { return {.at = at, .is = is, .token = 7}; }
+raw_marker edge(marker_kind kind, nanos at) { return {.at = at, .kind = kind, .token = 7}; }
 
 TEST(marker_sorter, an_end_that_is_read_before_its_beginning_waits_for_it) {
     marker_sorter sorter(1s);
-    EXPECT_TRUE(sorter.take({2s, {edge(note::kind::end, 2002ms)}}).all<region_edge>().empty());
-    const batch next = sorter.take({3s, {edge(note::kind::begin, 2001ms)}});
+    EXPECT_TRUE(sorter.take({2s, {edge(marker_kind::end, 2002ms)}}).all<region_edge>().empty());
+    const batch next = sorter.take({3s, {edge(marker_kind::begin, 2001ms)}});
     ASSERT_EQ(next.all<region_edge>().size(), 2U);
     EXPECT_EQ(next.all<region_edge>()[1].t - next.all<region_edge>()[0].t, 1ms);
     EXPECT_EQ(next.all<region_edge>()[1].kind, edge_kind::end);

@@ -11,7 +11,7 @@
 #include "features/counters/collector/abi.hpp"
 #include "inject/trace/cupti_abi.hpp"
 
-#ifndef KERNEL  // 11.8's, which later headers keep
+#ifndef KERNEL  // The defaults are the records of 11.8, which later headers keep.
 #define KERNEL CUpti_ActivityKernel8
 #define COPY CUpti_ActivityMemcpy5
 #define FILL CUpti_ActivityMemset4
@@ -105,7 +105,8 @@ EQUAL(other_subscriber, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
 #if __has_include(<cupti_pmsampling.h>) && !defined(WITHOUT_SAMPLING)
 namespace gpumon::pm {
 
-// Ours end at the same place as this member of theirs, and CUPTI knows a struct by that size.
+// Each of our structs must end where the named member of CUPTI's ends, because CUPTI recognises a
+// struct's version by that size.
 #define ENDS_AT(ours, theirs, last) \
     static_assert(stated_size<ours> == CUPTI_PROFILER_STRUCT_SIZE(theirs##_Params, last))
 

@@ -37,7 +37,7 @@ protected:
         answer found;
         found.reset(at(t), false);
         if (celsius) found.put(metric::temp, *celsius);
-        if (!celsius) found.failed = failure{failure::kind::error, "broken"};
+        if (!celsius) found.failed = failure{failure_kind::error, "broken"};
         latest.post(*sensor, found);
     }
     std::optional<double> row_at(micros t) {
@@ -47,7 +47,7 @@ protected:
     std::vector<std::string> kinds() {
         std::vector<std::string> found;
         const batch drained = latest.drain({});
-        for (const event& happened : drained.all<event>()) found.push_back(happened.kind);
+        for (const event& reported : drained.all<event>()) found.push_back(reported.kind);
         return found;
     }
 

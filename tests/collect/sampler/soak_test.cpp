@@ -28,7 +28,7 @@ TEST(soak, thirty_days_bring_no_overflow_drift_or_growth_across_steps_of_the_wal
     const micros interval =
         1ms * std::stol(environment::current().get("SOAK_INTERVAL_MS").value_or("30000"));
     const micros month = 30 * 24h;
-    const micros origin = 400 * 24h;                                // of uptime
+    const micros origin = 400 * 24h;                                // the machine's uptime
     const micros wall = std::chrono::seconds{(1L << 31) - 86'400};  // 2038 comes on the second day
     run_facts facts{.start_wall = wall, .start_monotonic = origin, .interval = interval};
     set_gpus(facts, {device{}});

@@ -21,10 +21,10 @@ failure failure_to_read(const std::string& path) {
     const int error = errno;
     // A card that is powered down answers EPERM or EBUSY.
     const auto what = error == ENOENT || error == EOPNOTSUPP || error == EINVAL
-                          ? failure::kind::unsupported
-                      : error == EPERM || error == EBUSY || error == EACCES ? failure::kind::refused
-                      : error == ENODEV ? failure::kind::gpu_lost
-                                        : failure::kind::error;
+                          ? failure_kind::unsupported
+                      : error == EPERM || error == EBUSY || error == EACCES ? failure_kind::refused
+                      : error == ENODEV                                     ? failure_kind::gpu_lost
+                                                                            : failure_kind::error;
     return {what, formatted("{}: {}", std::filesystem::path(path).filename().string(),
                             error_text(error))};
 }

@@ -46,7 +46,7 @@ public:
         const auto used = cpu_.advance(processes);
         const micros span = now - std::exchange(last_look_, now);
         if (vsize == 0) {  // it is exiting, and has let go of its memory
-            out.missing.emplace_back(metric::vsize, failure{failure::kind::refused, {}});
+            out.missing.emplace_back(metric::vsize, failure{failure_kind::refused, {}});
         } else {
             out.put(metric::vsize, vsize);
         }

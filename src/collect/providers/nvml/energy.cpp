@@ -59,10 +59,10 @@ private:
 query power_buffer_query(const card& gpu) {
     return {.name = "the power buffer",
             .metrics = {},
-            .lane = lane::background,
+            .cost = cost_class::background,
             .period = buffer_period,
             .read = power_buffer(gpu),
-            .try_out = power_buffer(gpu),  // a second reader, which leaves the history unread
+            .probe = power_buffer(gpu),  // a second reader, which leaves the history unread
             .runs_at_end = true};
 }
 
@@ -75,7 +75,7 @@ query energy_counter_query(const card& gpu, const source_settings& settings) {
     return {
         .name = "the energy counter",
         .metrics = {},
-        .lane = lane::blocking,
+        .cost = cost_class::blocking,
         .period = settings.is_watched ? std::max<micros>(settings.interval, 1s) : counter_period,
         .read = read,
         .runs_at_end = true};

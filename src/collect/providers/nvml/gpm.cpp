@@ -52,7 +52,7 @@ public:
     }
 
     // Two samples in a row give no true values, but do give each metric's status.
-    void try_out(answer& out) {
+    void probe(answer& out) {
         previous_ = take(out);
         const gpm_sample newer = previous_ != nullptr ? take(out) : nullptr;
         if (newer != nullptr && evaluate(cheap_items, previous_, newer, out) && wants_costly_) {
@@ -187,10 +187,10 @@ query gpm_query(const card& gpu, const source_settings& settings) {
     const auto reader = std::make_shared<gpm_reader>(gpu, metrics.has(metric::gr_engine_active));
     return {.name = "GPM",
             .metrics = metrics,
-            .lane = lane::background,
+            .cost = cost_class::background,
             .period = std::max(settings.interval, min_gap),
             .read = [reader](answer& out) { reader->read(out); },
-            .try_out = [reader](answer& out) { reader->try_out(out); },
+            .probe = [reader](answer& out) { reader->probe(out); },
             .min_gap = min_gap};
 }
 

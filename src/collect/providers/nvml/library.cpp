@@ -68,10 +68,10 @@ library::library() : so_(open_library()) {
 library::~library() { shutdown(); }
 
 failure failure_of(status code) {
-    auto what = failure::kind::error;
-    if (is_unsupported(code)) what = failure::kind::unsupported;
-    if (code == no_permission) what = failure::kind::refused;
-    if (code == gpu_is_lost || code == reset_required) what = failure::kind::gpu_lost;
+    auto what = failure_kind::error;
+    if (is_unsupported(code)) what = failure_kind::unsupported;
+    if (code == no_permission) what = failure_kind::refused;
+    if (code == gpu_is_lost || code == reset_required) what = failure_kind::gpu_lost;
     return {what, formatted("{} (NVML error {})", words_for(code), code)};
 }
 

@@ -62,10 +62,10 @@ bool add_activity(std::vector<query>& queries, const card& gpu, const source_set
     if (!(settings.choice.metrics & gpm_only_metrics()).any()) return false;
     const auto lack = lack_of_gpm(gpu);
     const auto explain = [lack](answer& out) {
-        out.failed = failure{failure::kind::unsupported, *lack};
+        out.failed = failure{failure_kind::unsupported, *lack};
     };
     queries.push_back(lack ? query{.name = "GPM",
-                                   .lane = lane::background,
+                                   .cost = cost_class::background,
                                    .period = std::chrono::hours{1},
                                    .read = explain}
                            : gpm_query(gpu, settings));

@@ -60,19 +60,19 @@ query pcie_query(const card& gpu, const source_settings& settings) {
     };
     return {.name = "PCIe traffic",
             .metrics = wanted,
-            .lane = lane::blocking,
+            .cost = cost_class::blocking,
             .period = period_for(metric::pcie_rx, settings),
             .read = read,
-            .try_out = [gpu](answer& out) { read_pcie(gpu, pcie_rx_bytes, metric::pcie_rx, out); }};
+            .probe = [gpu](answer& out) { read_pcie(gpu, pcie_rx_bytes, metric::pcie_rx, out); }};
 }
 
 query nvlink_query(const card& gpu, const source_settings& settings) {
     return {.name = "NVLink traffic",
             .metrics = settings.choice.metrics & metric_set{metric::nvlink_rx, metric::nvlink_tx},
-            .lane = lane::background,
+            .cost = cost_class::background,
             .period = period_for(metric::nvlink_rx, settings),
             .read = nvlink_reader(gpu),
-            .try_out = nvlink_reader(gpu)};
+            .probe = nvlink_reader(gpu)};
 }
 
 }  // namespace gpumon::nvml

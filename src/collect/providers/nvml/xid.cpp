@@ -57,7 +57,7 @@ query xid_query(const card& gpu, const source_settings& settings) {
     const bool rides_on_rows = settings.interval <= longest_period;
     return {.name = "Xid events",
             .metrics = settings.choice.metrics & metric_set{metric::last_xid},
-            .lane = rides_on_rows ? lane::tick : lane::background,
+            .cost = rides_on_rows ? cost_class::tick : cost_class::background,
             .period = rides_on_rows ? settings.interval * (longest_period / settings.interval)
                                     : longest_period,
             .read = [listener](answer& out) { listener->read(out); },

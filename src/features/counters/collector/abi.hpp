@@ -1,6 +1,6 @@
-// The little of CUPTI's PM sampling that we use, as it was in 12.6. Every call takes one struct
-// that begins with its size. tests/collect/providers/cupti_abi_check.cpp holds these to the
-// headers.
+// The parts of CUPTI's PM (performance monitor) sampling that we use, as CUPTI 12.6 declares them.
+// Every call takes one struct that begins with its size.
+// tests/collect/providers/cupti_abi_check.cpp checks these declarations against the headers.
 #pragma once
 
 #include <cstddef>
@@ -23,7 +23,7 @@ struct initialise {
     head start;
 };
 
-// Also those that disable, start and stop a sampler, and free a host object.
+// The arguments of the calls that disable, start and stop a sampler, and that free a host object.
 struct of_object {
     head start;
     void* object;
@@ -63,7 +63,7 @@ struct config_size {
     std::size_t size;
 };
 
-// Also the one that clears a sampler's data image.
+// The arguments of the calls that fill a configuration image and that clear a sampler's data image.
 struct fill_image {
     head start;
     void* object;
@@ -135,7 +135,7 @@ struct evaluate {
     double* values;
 };
 
-// CUPTI counts up to the last member's end, without the padding after it.
+// CUPTI expects a struct's size up to the end of its last member, without the padding after it.
 template <typename Arguments>
 inline constexpr std::size_t stated_size = sizeof(Arguments);
 template <>

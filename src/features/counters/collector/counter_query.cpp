@@ -10,12 +10,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Clearing room for a sample costs a tenth of decoding one, so lateness beyond this is a gap.
+// The buffer has room for a read that is this late, and a later read loses samples. More room is
+// not free: clearing the room for a sample costs a tenth as much as decoding a sample.
 constexpr micros slack = 300ms;
 constexpr micros silence_before_restart = 1s;
 
-// Rounded as the recording holds it. False if it cannot be true.
-bool make_sound(counter_sample& sample) {
+// Rounds the sample as the recording will hold it. Returns false if the sample cannot be true.
+bool check_and_round(counter_sample& sample) {
     // Active and elapsed cycles are not latched at quite the same moment.
     if (sample.duration <= nanos{} || sample.duration > 10s ||
         !(sample.sm_active >= 0 && sample.sm_active < 1.05))
@@ -37,30 +38,30 @@ public:
 
     void read(answer& out) {
         const micros now = out.asked.monotonic;
-        if (!covered_until_) heard_at_ = *(covered_until_ = now);
+        if (!covered_until_) last_sample_at_ = *(covered_until_ = now);
         samples_.clear();
         try {
             if (!std::exchange(is_running_, true)) restart(now);
             sampler_.read(samples_);
-            if (!samples_.empty()) heard_at_ = now;
-            if (now - heard_at_ > silence_before_restart + 3 * interval_)
+            if (!samples_.empty()) last_sample_at_ = now;
+            if (now - last_sample_at_ > silence_before_restart + 3 * interval_)
                 throw user_error("no samples came");
         } catch (const std::runtime_error& error) {
             is_running_ = false;
-            out.failed = failure{failure::kind::error,
-                                 std::string(error.what()) + "; sampling is restarted"};
+            out.failed =
+                failure{failure_kind::error, std::string(error.what()) + "; sampling is restarted"};
         }
         deliver(out);
-        if (out.is_last) note_gap_until(now - 2 * interval_ - 20ms, out);
+        if (out.is_last) report_gap_until(now - 2 * interval_ - 20ms, out);
     }
 
 private:
     void restart(micros now) {
-        heard_at_ = now;
+        last_sample_at_ = now;
         sampler_.restart();
     }
 
-    void note_gap_until(micros t, answer& out) {
+    void report_gap_until(micros t, answer& out) {
         if (t - *covered_until_ <= std::max<micros>(interval_ / 2, 200us)) return;
         out.events.push_back(
             {{},
@@ -74,9 +75,9 @@ private:
     void deliver(answer& out) {
         counter_sample sum;
         for (counter_sample& sample : samples_) {
-            if (!make_sound(sample)) continue;
+            if (!check_and_round(sample)) continue;
             sample.t += out.asked.monotonic - out.asked.wall;
-            note_gap_until(sample.t - floor_micros(sample.duration), out);
+            report_gap_until(sample.t - floor_micros(sample.duration), out);
             covered_until_ = std::max(*covered_until_, sample.t);
             out.records.add(sample);
             sum.duration += sample.duration;
@@ -99,7 +100,7 @@ private:
     pm_sampler sampler_;
     micros interval_;
     bool is_running_ = true;
-    micros heard_at_{};
+    micros last_sample_at_{};
     std::optional<micros> covered_until_;
     std::vector<counter_sample> samples_;
 };
@@ -118,7 +119,7 @@ query counter_query(const device& gpu, int hz, const metric_set& columns,
     const auto reader = std::make_shared<counter_reader>(gpu, hz, period, variables);
     return {.name = "hardware counters",
             .metrics = columns,
-            .lane = lane::own,
+            .cost = cost_class::own,
             .period = period,
             .read = [reader](answer& out) { reader->read(out); },
             .runs_at_end = true};

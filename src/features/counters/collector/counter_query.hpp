@@ -1,4 +1,5 @@
-// --counters as a query: it checks the samples, tells of gaps, and restarts the sampling.
+// Implements --counters as a query, which checks the samples, reports those that are missing, and
+// restarts the sampling after a failure.
 #pragma once
 
 #include "base/os/environment.hpp"
@@ -14,7 +15,8 @@ constexpr const char* counters_kept_for_root =
 // The columns that counters can fill where there is no GPM.
 metric_set counter_metrics(const device& gpu);
 
-// Starts sampling, which takes a few tenths of a second, or throws. `columns` may be none.
+// Starts sampling, which takes a few tenths of a second, or throws. `columns` are the metrics that
+// the query also puts in the rows, and may be empty.
 query counter_query(const device& gpu, int hz, const metric_set& columns,
                     const environment& variables);
 

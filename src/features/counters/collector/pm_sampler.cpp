@@ -14,7 +14,7 @@
 namespace gpumon {
 namespace {
 
-// They fit one pass. PCIe's "read" is the GPU's, of the host.
+// These metrics can all be collected in one pass. A PCIe "read" is the GPU reading from the host.
 constexpr std::array metric_names = {"sm__cycles_active.avg", "sm__cycles_elapsed.avg",
                                      "dram__bytes_read.sum",  "dram__bytes_write.sum",
                                      "pcie__read_bytes.sum",  "pcie__write_bytes.sum"};
@@ -26,7 +26,7 @@ void* open_cupti(const environment& variables) {
         Dl_info place{};
         if (library == nullptr || dladdr(dlsym(library, "cuptiPmSamplingEnable"), &place) == 0)
             continue;
-        // CUPTI opens these by name alone, and they lie beside it.
+        // CUPTI opens these libraries by name alone, so we first load them from CUPTI's own folder.
         const std::filesystem::path folder = std::filesystem::path(place.dli_fname).parent_path();
         for (const char* part : {"libnvperf_host.so", "libnvperf_target.so"}) {
             dlopen((folder / part).c_str(), RTLD_LAZY);
@@ -75,11 +75,11 @@ Arguments pm_sampler::call(const char* function, Arguments arguments) const {
     return arguments;
 }
 
-pm_sampler::pm_sampler(const device& gpu, int hz, micros longest_wait, const environment& variables)
+pm_sampler::pm_sampler(const device& gpu, int hz, micros max_wait, const environment& variables)
     : cupti_(open_cupti(variables)),
       device_(ordinal_of(gpu)),
       interval_ns_(static_cast<std::uint64_t>(1'000'000'000 / hz)),
-      max_samples_(static_cast<std::uint32_t>(hz * to_seconds(longest_wait)) + 16) {
+      max_samples_(static_cast<std::uint32_t>(hz * to_seconds(max_wait)) + 16) {
     try {
         make_config();
         restart();
@@ -95,8 +95,8 @@ void pm_sampler::make_config() {
     call("cuptiProfilerInitialize", pm::initialise{});
     const std::string_view chip =
         call("cuptiDeviceGetChipName", pm::chip_name{.device = device_}).name;
-    // These have no timer. Their system clock runs at 1 to 2 GHz, so the rate is only near the one
-    // asked for.
+    // Turing and the A100 have no timer for sampling, so they count cycles. Their system clock runs
+    // at 1 to 2 GHz, so the rate is only near the rate that was asked for.
     const bool counts_cycles = chip.starts_with("TU") || chip == "GA100";
     trigger_ = counts_cycles ? pm::by_clock_cycles : pm::by_time;
     if (counts_cycles) max_samples_ *= 2;
@@ -121,7 +121,7 @@ void pm_sampler::stop() noexcept {
         try {
             if (sampler_ != nullptr) call(function, pm::of_object{{}, sampler_});
         } catch (const std::runtime_error&) {
-            continue;  // it may not have got as far as starting
+            continue;  // The sampler may never have been started.
         }
     }
     sampler_ = nullptr;
@@ -154,7 +154,8 @@ void pm_sampler::read(std::vector<counter_sample>& out) {
         call("cuptiPmSamplingGetCounterDataInfo", pm::data_info{{}, image_.data(), image_.size()})
             .completed;
     for (std::size_t i = 0; i < std::min<std::size_t>(count, max_samples_); ++i) {
-        if (!std::exchange(has_read_, true)) continue;  // the first spans the set-up
+        // The first sample is skipped, because it spans the set-up.
+        if (!std::exchange(has_read_, true)) continue;
         const auto times = call("cuptiPmSamplingCounterDataGetSampleInfo",
                                 pm::sample_info{{}, sampler_, image_.data(), image_.size(), i});
         std::array<double, metric_names.size()> values{};

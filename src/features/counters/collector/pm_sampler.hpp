@@ -1,4 +1,5 @@
-// One GPU's hardware counters, sampled by CUPTI. It makes no context and costs the job nothing.
+// Samples one GPU's hardware counters through CUPTI. Sampling makes no CUDA context, and costs the
+// job nothing.
 #pragma once
 
 #include <map>
@@ -13,15 +14,15 @@ namespace gpumon {
 // Every failure throws, with the cause and the fix.
 class pm_sampler {
 public:
-    // `read` must be called at least every `longest_wait`.
-    pm_sampler(const device& gpu, int hz, micros longest_wait, const environment& variables);
+    // `read` must be called at least every `max_wait`.
+    pm_sampler(const device& gpu, int hz, micros max_wait, const environment& variables);
     pm_sampler(const pm_sampler&) = delete;
     pm_sampler& operator=(const pm_sampler&) = delete;
     ~pm_sampler();
 
-    // From any state.
+    // Starts sampling afresh, whatever state the sampler is in.
     void restart();
-    // Appends what has been sampled since the last call. Its times are the wall clock's.
+    // Appends the samples taken since the last call. Their times are on the wall clock.
     void read(std::vector<counter_sample>& out);
 
 private:

@@ -17,7 +17,7 @@
 namespace gpumon {
 namespace {
 
-constexpr std::size_t longest_name = 16384;
+constexpr std::size_t max_name_bytes = 16384;
 constexpr std::size_t max_launches_named = 10;
 
 }  // namespace
@@ -64,8 +64,9 @@ std::string traced_process::name_at(std::uint32_t offset) const {
     if (offset == trace::graph_name) return "a CUDA graph";
     if (offset <= trace::unknown_name || offset >= shared_.names.size()) return "(unnamed)";
     const std::string_view rest =
-        std::string_view(shared_.names.data(), shared_.names.size()).substr(offset, longest_name);
-    return as_utf8(demangled(std::string(rest.substr(0, rest.find('\0'))))).substr(0, longest_name);
+        std::string_view(shared_.names.data(), shared_.names.size()).substr(offset, max_name_bytes);
+    return as_utf8(demangled(std::string(rest.substr(0, rest.find('\0')))))
+        .substr(0, max_name_bytes);
 }
 
 std::string traced_process::uuid_of(std::uint32_t device) const {
@@ -93,7 +94,8 @@ pending_launches traced_process::pending() const {
     return found;
 }
 
-// A fault is noticed soon after it, so of many the last are kept.
+// A fault is noticed soon after it happens, so when there are too many launches to name, the latest
+// are named.
 std::string pending_launches::text() const {
     std::vector<std::pair<std::string, int>> counts;
     for (std::size_t i = names.size(); i-- > 0;) {

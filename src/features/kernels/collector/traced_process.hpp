@@ -21,7 +21,7 @@ struct pending_launches {
 // The job can write anywhere in this memory, so nothing that is read from it is trusted.
 class traced_process {
 public:
-    // Throws std::runtime_error with the reason. The file is removed.
+    // Maps the file and removes its name. Throws std::runtime_error with the reason if it cannot.
     static std::unique_ptr<traced_process> open(const std::string& path);
 
     traced_process(unique_fd file, trace::memory& shared)
@@ -35,7 +35,7 @@ public:
 
     void take_records(std::vector<trace::record>& out);
     std::string name_at(std::uint32_t offset) const;
-    // "GPU-…", or empty.
+    // Returns "GPU-…", or an empty string if the process has no such device.
     std::string uuid_of(std::uint32_t device) const;
 
     pending_launches pending() const;
@@ -49,7 +49,8 @@ public:
 private:
     unique_fd file_;
     trace::memory& shared_;
-    // The correlations of the kernels that have lately come with times, each at its remainder.
+    // The correlation ids of the kernels that have recently come with times, indexed by id modulo
+    // the size.
     std::vector<std::uint32_t> finished_ = std::vector<std::uint32_t>(8191);
 };
 

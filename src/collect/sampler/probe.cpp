@@ -1,4 +1,4 @@
-#include "collect/sampler/trial.hpp"
+#include "collect/sampler/probe.hpp"
 
 #include <map>
 #include <mutex>
@@ -9,15 +9,15 @@
 namespace gpumon {
 namespace {
 
-// Shared with threads that may never return.
-struct trial_state {
+// This state is shared with the probing threads, which may never return.
+struct probe_state {
     std::mutex mutex;
     wakeup_fd progress;
     std::map<const task*, answer> answers;
     bool over = false;
 };
 
-void try_each(const task_list& tasks, trial_state& state) {
+void probe_each(const task_list& tasks, probe_state& state) {
     for (const auto& next : tasks) {
         std::unique_lock lock(state.mutex);
         if (state.over) return;
@@ -25,7 +25,7 @@ void try_each(const task_list& tasks, trial_state& state) {
         lock.unlock();
         answer found;
         found.reset(instant::now(), false);
-        (next->query.try_out ? next->query.try_out : next->query.read)(found);
+        (next->query.probe ? next->query.probe : next->query.read)(found);
         lock.lock();
         next->busy = false;
         state.answers.emplace(next.get(), std::move(found));
@@ -33,19 +33,19 @@ void try_each(const task_list& tasks, trial_state& state) {
     }
 }
 
-bool is_unsupported(const failure& why) { return why.what == failure::kind::unsupported; }
+bool is_unsupported(const failure& why) { return why.kind == failure_kind::unsupported; }
 
-// False if nothing of the task is left.
-bool narrow(task& tried, const answer& found, std::vector<event>& events) {
+// Removes the task's unsupported metrics. Returns false if the whole task is unsupported.
+bool keep_supported(task& probed, const answer& found, std::vector<event>& events) {
     events.insert(events.end(), found.events.begin(), found.events.end());
     if (found.failed && is_unsupported(*found.failed)) {
-        events.push_back(failure_event({}, tried.subject(), tried.gpu_index, *found.failed));
+        events.push_back(failure_event({}, probed.subject(), probed.gpu_index, *found.failed));
         return false;
     }
     for (const auto& [id, why] : found.missing) {
-        if (!is_unsupported(why) || !tried.query.metrics.has(id)) continue;
-        tried.query.metrics.remove(id);
-        events.push_back(failure_event({}, metric_subject(tried, id), tried.gpu_index, why));
+        if (!is_unsupported(why) || !probed.query.metrics.has(id)) continue;
+        probed.query.metrics.remove(id);
+        events.push_back(failure_event({}, metric_subject(probed, id), probed.gpu_index, why));
     }
     return true;
 }
@@ -55,12 +55,12 @@ bool narrow(task& tried, const answer& found, std::vector<event>& events) {
 std::vector<event> drop_unsupported(task_list& tasks, micros timeout) {
     std::map<std::optional<std::size_t>, task_list> by_gpu;
     for (const auto& next : tasks) by_gpu[next->slot].push_back(next);
-    const auto state = std::make_shared<trial_state>();
+    const auto state = std::make_shared<probe_state>();
     std::vector<std::thread> threads;
     threads.reserve(by_gpu.size());
     for (auto& entry : by_gpu) {
         threads.push_back(start_quiet_thread(
-            [state, mine = std::move(entry.second)] { try_each(mine, *state); }));
+            [state, mine = std::move(entry.second)] { probe_each(mine, *state); }));
     }
 
     const micros deadline = monotonic_now() + timeout;
@@ -75,9 +75,9 @@ std::vector<event> drop_unsupported(task_list& tasks, micros timeout) {
     for (auto& thread : threads) all_answered ? thread.join() : thread.detach();
 
     std::vector<event> events;
-    std::erase_if(tasks, [&](const std::shared_ptr<task>& tried) {
-        const auto found = state->answers.find(tried.get());
-        return found != state->answers.end() && !narrow(*tried, found->second, events);
+    std::erase_if(tasks, [&](const std::shared_ptr<task>& probed) {
+        const auto found = state->answers.find(probed.get());
+        return found != state->answers.end() && !keep_supported(*probed, found->second, events);
     });
     return events;
 }

@@ -1,4 +1,4 @@
-// Runs each query once before the job, to learn which columns a GPU gets.
+// Probes each query once before the job starts, to learn which columns a GPU gets.
 #pragma once
 
 #include "collect/sampler/task.hpp"
@@ -6,7 +6,7 @@
 namespace gpumon {
 
 // Drops the tasks and metrics that are not supported, and returns events that say why. GPUs are
-// tried side by side. Whatever has not answered within `timeout` is kept, with all its metrics.
+// probed in parallel. A task that has not answered within `timeout` is kept, with all its metrics.
 std::vector<event> drop_unsupported(task_list& tasks, micros timeout);
 
 }  // namespace gpumon

@@ -14,6 +14,8 @@ function(include_from_features name)
   file(CONFIGURE OUTPUT generated/all_${name}.hpp CONTENT "#pragma once\n${includes}")
 endfunction()
 include_from_features(records)
+include_from_features(feature)
+include_from_features(analyser)
 target_include_directories(gpumon_headers INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
 
 set(layers "")

@@ -17,7 +17,7 @@ endif()
 
 find_program(GPU_MONITOR_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin)
 execute_process(
-  COMMAND ${GPU_MONITOR_PYTHON} -c "import matplotlib, pandas, playwright, pytest, xdist, site; print(site.getsitepackages()[0])"
+  COMMAND ${GPU_MONITOR_PYTHON} -c "import markdown_it, matplotlib, pandas, playwright, pytest, xdist, site; print(site.getsitepackages()[0])"
   OUTPUT_VARIABLE site_packages OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 if(NOT site_packages)
   unset(GPU_MONITOR_PYTHON CACHE)

@@ -99,6 +99,8 @@ GPU_MONITOR_API double gpu_monitor_energy_error_j(const gpu_monitor_measurement*
 /* What `gpu_monitor report` prints, without and with --json. */
 GPU_MONITOR_API const char* gpu_monitor_summary_text(const gpu_monitor_measurement* measurement);
 GPU_MONITOR_API const char* gpu_monitor_summary_json(const gpu_monitor_measurement* measurement);
+/* The same report as markup for a notebook's cell, without a script or a style. */
+GPU_MONITOR_API const char* gpu_monitor_summary_html(const gpu_monitor_measurement* measurement);
 GPU_MONITOR_API const gpu_monitor_sample* gpu_monitor_profile(
     const gpu_monitor_measurement* measurement, size_t* count);
 

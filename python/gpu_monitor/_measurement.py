@@ -10,7 +10,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import _marks, _native
-from ._html import summary_html
 from ._sync import synchronise
 
 
@@ -40,6 +39,7 @@ class Measurement:
         self._running: tuple[int, weakref.finalize[[int], Measurement]] | None = None
         self._summary: dict[str, Any] | None = None
         self._text = ""
+        self._html = ""
 
     def start(self) -> Measurement:
         """Raises NoGpuError if there is no GPU. Starting again drops the earlier result."""
@@ -75,6 +75,7 @@ class Measurement:
                 _native.check(library.gpu_monitor_stop(handle))
                 self._summary = json.loads(library.gpu_monitor_summary_json(handle))
                 self._text = library.gpu_monitor_summary_text(handle).decode()
+                self._html = library.gpu_monitor_summary_html(handle).decode()
             finally:
                 release()
         return self
@@ -118,7 +119,7 @@ class Measurement:
         return f"<gpu_monitor measurement, {'running' if self._running else 'not started'}>"
 
     def _repr_html_(self) -> str | None:
-        return None if self._summary is None else summary_html(self._summary)
+        return None if self._summary is None else self._html
 
 
 def measure(

@@ -44,6 +44,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "last_error": (c_char_p,),
     "summary_text": (c_char_p, c_void_p),
     "summary_json": (c_char_p, c_void_p),
+    "summary_html": (c_char_p, c_void_p),
 }
 # These are apart from the rest because release 1.0.0's library lacks them.
 TEXT_HANDLER = ctypes.CFUNCTYPE(c_int, c_void_p, c_char_p, c_void_p, c_size_t)

@@ -7,13 +7,16 @@
 #include "base/text/format.hpp"
 #include "commands/export/clean_text.hpp"
 #include "commands/record/measurement.hpp"
-#include "features/text_summary.hpp"
+#include "commands/report/text_summary.hpp"
+#include "features/describe.hpp"
+#include "report/html.hpp"
 
 struct gpu_monitor_measurement {
     std::optional<gpumon::measurement> running;
     std::optional<gpumon::summary> totals;
     std::string text;
     std::string json;
+    std::string html;
     std::vector<gpu_monitor_sample> profile;
 };
 
@@ -60,6 +63,7 @@ measurement_options read_options(const gpu_monitor_options* given) {
 void keep(measured outcome, gpu_monitor_measurement& into) {
     into.text = text_summary(outcome.totals, result_style::standard);
     into.json = json_text(to_json(outcome.totals), true);
+    into.html = notebook_html_of(describe(outcome.totals, room::page));
     into.totals = std::move(outcome.totals);
     for (const auto& each : outcome.profile) {
         into.profile.push_back({each.temperature_c.value_or(NAN), each.power_w.value_or(NAN),
@@ -141,6 +145,10 @@ const char* gpu_monitor_summary_text(const gpu_monitor_measurement* measurement)
 
 const char* gpu_monitor_summary_json(const gpu_monitor_measurement* measurement) {
     return has_result(measurement) ? measurement->json.c_str() : nullptr;
+}
+
+const char* gpu_monitor_summary_html(const gpu_monitor_measurement* measurement) {
+    return has_result(measurement) ? measurement->html.c_str() : nullptr;
 }
 
 const gpu_monitor_sample* gpu_monitor_profile(const gpu_monitor_measurement* measurement,

@@ -1,8 +1,9 @@
 // The command line's entry points. Each takes the words after its name and returns an exit status.
 #pragma once
 
+#include "base/text/units.hpp"
 #include "cli/option_parser.hpp"
-#include "features/text_summary.hpp"
+#include "commands/report/text_summary.hpp"
 
 namespace gpumon {
 

@@ -1,4 +1,6 @@
 // The flags of `gpu_monitor report`.
+#include <set>
+
 #include "base/text/format.hpp"
 #include "cli/commands.hpp"
 #include "commands/report/report.hpp"
@@ -18,6 +20,9 @@ int report_command(command_words words) {
     parser.flag("--json", "print JSON instead of text", options.json);
     parser.option("--html", "FILE", "also write a page with the findings and charts; - is stdout",
                   [&](const std::string& value) { options.html = value; });
+    parser.option("--markdown", "FILE",
+                  "also write the findings and tables as Markdown; - is stdout",
+                  [&](const std::string& value) { options.markdown = value; });
     parser.option("--perfetto", "FILE", "also write a trace for ui.perfetto.dev",
                   [&](const std::string& value) { options.perfetto = value; });
     parser.option("-i,--interval", "MS",
@@ -36,10 +41,12 @@ int report_command(command_words words) {
             parser.help());
     }
 
-    if (options.html && options.html == options.perfetto)
-        throw usage_error("give --html and --perfetto a file each");
-    if (options.json && (options.html == "-" || options.perfetto == "-"))
-        throw usage_error("--json needs stdout for itself");
+    std::set<std::string> files;
+    for (const auto& file : {options.html, options.markdown, options.perfetto}) {
+        if (file && !files.insert(*file).second)
+            throw usage_error("give --html, --markdown and --perfetto a file each");
+    }
+    if (options.json && files.contains("-")) throw usage_error("--json needs stdout for itself");
     if (options.paths.empty()) options.paths = {"gpu.csv"};
     return print_output(report(options));
 }

@@ -1,55 +1,48 @@
-// Folds a run's records into its summary, in bounded memory.
+// Folds one recording's records into its summary, in bounded memory, through every feature's
+// analyser.
 #pragma once
 
-#include "features/kernels/analyser.hpp"
-#include "features/limits/run_history.hpp"
-#include "features/messages/analyser.hpp"
-#include "features/readings/column_statistics.hpp"
-#include "features/regions/analyser.hpp"
+#include "features/run_state.hpp"
+#include "features/summary.hpp"
+#include "generated/all_analyser.hpp"  // the build makes it from features/*/analyser.hpp
 
 namespace gpumon {
 
 class summariser {
 public:
-    explicit summariser(run_facts run);
+    explicit summariser(run_facts facts);
 
-    // Must come before any record that lies past the end.
-    void ends(const run_end& end);
+    // Call it before adding any record that lies past the end.
+    void ends(const run_end& end) { state_.ends(end); }
 
-    void add(const power_sample& watts);
-    void add(const row& sample);
-    void add(const energy_reading& joules);
-    void add(const event& happened);
-    void add(const message& said) { messages_.add(said); }
-    void add(const region_edge& edge);
+    // Records come in the order of pipeline/time_order.hpp.
+    template <listed_record Record>
+    void add(const Record& record) {
+        if constexpr (requires { state_.add(record); }) state_.add(record);
+        const auto offer = [&](auto& analyser) {
+            if constexpr (requires { analyser.add(record, state_); }) analyser.add(record, state_);
+        };
+        std::apply([&](auto&... each) { (offer(each), ...); }, analysers_);
+        constexpr micros look_ahead = power_curve::look_ahead;
+        if constexpr (std::is_same_v<Record, row>) settle(record.t - look_ahead);
+        if constexpr (std::is_same_v<Record, power_sample>) {
+            // Rows usually do the settling, but they can be hours apart.
+            if (record.t > settled_ + 3 * look_ahead) settle(record.t - 2 * look_ahead);
+        }
+    }
 
-    void add(const gpu_op_definition& defined) { trace_.add(defined); }
-    void add(const gpu_op_event& done) { trace_.add(done); }
-    void add(const counter_sample& sample) { counters_.at(sample.slot).add(sample); }
-
-    // Of the records so far.
+    // The summary of the records so far.
     summary result() const;
 
 private:
-    void settle(micros until);
-    void add_gpus(summary& all) const;
-    void add_findings(summary& all) const;
+    template <typename Feature>
+    using analyser_of = typename Feature::analyser;
 
-    run_facts run_;
-    std::optional<run_end> end_;
-    gap_detector gaps_;
-    column_statistics host_;
-    std::vector<column_statistics> columns_;
-    std::vector<energy_meter> meters_;
-    region_meter regions_;
-    run_history history_;
-    std::vector<counter_summary> counters_;
-    trace_meter trace_;
-    message_list messages_;
-    std::vector<event> events_;
-    micros last_row_{};
+    void settle(micros until);
+
+    run_state state_;
+    features::tuple_of<analyser_of> analysers_;
     micros settled_ = -std::chrono::hours{1};
-    std::int64_t rows_ = 0;
 };
 
 }  // namespace gpumon

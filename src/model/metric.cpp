@@ -150,6 +150,8 @@ std::string_view unit_name(unit of) {
         case unit::reasons: return "names";
         case unit::cores: return "cores";
         case unit::number: return "number";
+        case unit::seconds: return "s";
+        case unit::joules: return "J";
     }
     return {};
 }

@@ -58,7 +58,9 @@ enum class unit : std::uint8_t {
     mhz,
     reasons,
     cores,
-    number
+    number,
+    seconds,
+    joules,
 };
 enum class scope : std::uint8_t { gpu, host };
 // The smallest value of --metrics that includes a metric.

@@ -10,7 +10,7 @@
 
 namespace gpumon {
 
-// Of the recording and of `report --json`. Adding a file or a field does not change it.
+// The version of the recording and of `report --json`. Adding a file or a field does not change it.
 constexpr int format_version = 1;
 
 struct run_facts {
@@ -24,7 +24,7 @@ struct run_facts {
     std::optional<micros> interval;
     named<std::string> environment;
     std::optional<std::string> launch;  // the same in all ranks of one launch
-    // Not among the fields: the CSV's header holds the first, and devices.jsonl the second.
+    // These two are not fields: the table's header holds the first, and devices.jsonl the second.
     metric_set host_metrics;
     std::vector<device> gpus;
 
@@ -66,6 +66,27 @@ struct run_end {
         visit("system_s", self.system_s);
         visit("lost_marks", self.lost_marks);
         visit("lost_activities", self.lost_activities);
+    }
+};
+
+// How a rank or a whole job ended, as a report gives it.
+struct run_outcome {
+    std::optional<int> exit_code;
+    std::optional<int> signal;
+    bool timed_out = false;
+    std::optional<bool> complete;  // absent where the input cannot tell
+    micros elapsed{};
+
+    bool failed() const { return timed_out || signal || exit_code.value_or(0) != 0; }
+    // "exit status 0", "killed by SIGSEGV", or empty if it is not known.
+    std::string outcome_text() const;
+
+    static void fields(auto& self, auto visit) {
+        visit("exit_code", self.exit_code);
+        visit("signal", self.signal);
+        visit("timed_out", self.timed_out);
+        visit("complete", self.complete);
+        visit("elapsed_s", self.elapsed);
     }
 };
 

@@ -1,4 +1,4 @@
-// What the parts of the text summary share.
+// Fits text to a terminal.
 #pragma once
 
 #include <optional>

@@ -28,6 +28,24 @@ def test_the_generated_files_are_current(monitor):
         assert path.read_text() == content, "run scripts/generate_docs.py"
 
 
+def test_the_manual_has_a_rule_for_each_finding_in_the_catalogue():
+    catalogue = (ROOT / "src/analysis/findings/catalogue.hpp").read_text()
+    ids = set(re.findall(r'constexpr const char\* (\w+) = "\1";', catalogue))
+    rules = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/findings.md").read_text(), flags=re.M)
+    assert sorted(rules) == sorted(ids)
+
+
+@pytest.mark.parametrize(
+    ("record", "feature"), [("counter_sample", "counters"), ("gpu_op_event", "kernels")]
+)
+def test_the_machinery_names_no_features_record_outside_its_list(record, feature):
+    sources = (ROOT / "src").rglob("*.?pp")
+    users = {path.relative_to(ROOT / "src") for path in sources if record in path.read_text()}
+    assert any(path.parts[:2] == ("features", feature) for path in users)
+    outside = {str(path) for path in users if path.parts[0] != "features"}
+    assert outside == {"pipeline/record_types.hpp"}
+
+
 def test_the_architecture_names_each_folder_and_includes_point_down_its_table():
     layers = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/architecture.md").read_text(), flags=re.M)
     assert sorted(layers) == sorted(path.name for path in (ROOT / "src").iterdir() if path.is_dir())

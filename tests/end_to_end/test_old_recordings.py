@@ -1,6 +1,7 @@
 """What users recorded or built with an earlier release must work, whole, with this one."""
 
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -11,10 +12,11 @@ GOLDEN = FIXTURES / "release_1.0.0/reports"
 RECORDINGS = sorted(
     str(path.relative_to(GOLDEN).with_suffix("")) for path in GOLDEN.rglob("*.json")
 )
+FILLED = re.compile(r"/(phases|trace|last_regions|regions/\d+/(mean_power_w|findings|undecided))")
 
 
 def differences(old, new, path=""):
-    """The paths at which `new` lacks or changes a value of `old`. Added keys are no difference."""
+    """The path and old value wherever `new` lacks or changes one. Added keys are no difference."""
     if isinstance(old, dict) and isinstance(new, dict):
         for key, value in old.items():
             yield from differences(value, new.get(key, "(missing)"), f"{path}/{key}")
@@ -22,7 +24,7 @@ def differences(old, new, path=""):
         for index, (before, after) in enumerate(zip(old, new, strict=True)):
             yield from differences(before, after, f"{path}/{index}")
     elif new != (pytest.approx(old, rel=1e-9) if isinstance(old, float) else old):
-        yield path
+        yield path, old
 
 
 def test_every_recording_among_the_fixtures_has_a_golden_report():
@@ -35,7 +37,17 @@ def test_the_json_report_is_that_of_1_0_0_apart_from_added_keys(monitor, recordi
     top = recording.partition("/")[0]
     (monitor.folder / top).symlink_to(FIXTURES / top)  # reports hold the paths that they were given
     golden = json.loads((GOLDEN / f"{recording}.json").read_text())
-    assert list(differences(golden, monitor.report(recording))) == []
+    report = monitor.report(recording)
+    changed = dict(differences(golden, report))
+    # 1.0.0 gave the power column's mean here, and contradicted it with energy over time in text.
+    for index, gpu in enumerate(report["gpus"]):
+        if changed.pop(f"/gpus/{index}/metrics/power/mean", None):
+            watts = gpu["energy_j"] / report["elapsed_s"]
+            assert gpu["metrics"]["power"]["mean"] == pytest.approx(watts)
+    # It also left these empty for merged ranks.
+    if "ranks" in golden:
+        changed = {path: old for path, old in changed.items() if old or not FILLED.fullmatch(path)}
+    assert changed == {}
 
 
 def test_a_program_built_against_the_headers_of_1_0_0_is_heard_and_can_measure(monitor):

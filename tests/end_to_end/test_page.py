@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from harness import FIXTURES
-from tables import write_table
+from tables import FULL, write_rank, write_table
 
 TOUR = FIXTURES / "known_loads/tour.csv"
 
@@ -118,3 +118,30 @@ def test_a_recording_with_no_gpu_or_no_rows_has_a_page(show, monitor):
     for rows in ("", "0,1\n"):
         (monitor.folder / "gpu.csv").write_text("elapsed_time,cpu\n" + rows)
         assert "No GPU was recorded" in show().inner_text("body")
+
+
+def test_merged_ranks_have_the_parts_of_a_single_runs_page(show):
+    def parts(recording):
+        tab = show(FIXTURES / recording)
+        charts = tab.evaluate("[...document.querySelectorAll('.chart')].map(chart => chart.id)")
+        lanes = tab.locator(".lane .side").all_inner_texts()
+        return {*tab.locator("h2").all_inner_texts(), *charts, *lanes}
+
+    alone = parts("format_1/ranks/gpu.vm.0.csv")
+    assert {"Phases", "Kernels and copies", "fp32_active", "cpu", "kernels", "train"} < alone
+    # A rank's only event is that the other rank shares its GPU, which the merged table shows.
+    assert parts("format_1/ranks") == alone - {"Events", "events"} | {"Ranks"}
+
+
+@pytest.mark.parametrize(("count", "lines"), [(3, 3), (20, 1)])
+def test_few_ranks_get_a_line_each_and_many_share_one(show, monitor, count, lines):
+    for rank in range(count):
+        gpu = {**FULL, "power": 400 if rank == 1 else 100}
+        write_rank(monitor.folder, rank, count, f"<n{rank}>", {rank: gpu})
+    tab = show(".")
+    assert tab.locator("#power .series").count() == lines
+    assert tab.locator("#power").get_attribute("data-top") == "400"
+    tab.locator(".chart .plot").first.scroll_into_view_if_needed()
+    point_at(tab, 0.5)
+    total = float(tab.locator("#total_power output").text_content().split()[0])
+    assert total == pytest.approx(100 * count + 300, rel=0.01)

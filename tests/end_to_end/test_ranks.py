@@ -3,11 +3,14 @@
 import json
 import socket
 
+import pandas as pd
 import pytest
 
-from tables import FULL, write_rank
+from harness import FIXTURES
+from tables import FULL, IDLE, write_rank
 
 HOST = socket.gethostname()
+REAL_RANKS = FIXTURES / "format_1/ranks"
 SRUN = {"SLURM_PROCID": "3", "SLURM_STEP_NUM_TASKS": "8"}
 
 
@@ -138,3 +141,117 @@ def test_many_ranks_fit_a_screen_and_a_small_page_with_few_descriptors(monitor):
         False,
         True,
     )
+
+
+@pytest.fixture
+def real_ranks(monitor):
+    """The reports of two real ranks that share a GPU: together, and each alone."""
+    alone = [monitor.report(path) for path in sorted(REAL_RANKS.glob("*.csv"))]
+    return merged(monitor, REAL_RANKS), alone
+
+
+def test_a_single_run_is_a_job_of_one_rank(monitor):
+    monitor.run("sleep", 0.2)
+    alone, as_folder = monitor.report(), merged(monitor)
+    assert [(each["file"], each["exit_code"]) for each in alone["ranks"]] == [("gpu.csv", 0)]
+    assert as_folder.keys() == alone.keys()
+    assert {key for key in alone if alone[key] != as_folder[key]} == {"ranks", "clock"}
+    assert monitor.run("report", ".").stdout == monitor.run("report").stdout
+
+
+def test_the_ranks_traces_add_up(real_ranks):
+    job, alone = real_ranks
+    for kernel in job["trace"]["kernels"]:
+        parts = [
+            k for rank in alone for k in rank["trace"]["kernels"] if k["name"] == kernel["name"]
+        ]
+        assert kernel["count"] == sum(part["count"] for part in parts)
+        assert kernel["total_s"] == pytest.approx(sum(part["total_s"] for part in parts))
+        assert kernel["max_s"] == max(part["max_s"] for part in parts)
+    assert len(job["trace"]["kernels"]) == len(alone[0]["trace"]["kernels"]) == 13
+    assert sum(copy["bytes"] for copy in job["trace"]["copies"]) == sum(
+        copy["bytes"] for rank in alone for copy in rank["trace"]["copies"]
+    )
+    assert {gaps["rank"]: gaps["idle_s"] for gaps in job["trace"]["gaps"]} == {
+        number: rank["trace"]["gaps"][0]["idle_s"] for number, rank in enumerate(alone)
+    }
+
+
+def test_a_kernels_deviation_is_that_of_all_the_ranks_launches(real_ranks):
+    kernel = real_ranks[0]["trace"]["kernels"][0]
+    seconds = []
+    for folder in REAL_RANKS.glob("*.d"):
+        ops = pd.read_json(folder / "operations.jsonl", lines=True)
+        trace = pd.read_csv(folder / "trace.csv")
+        is_it = trace["operation"].isin(ops.loc[ops["name"] == kernel["name"], "id"])
+        seconds += list(trace.loc[is_it, "duration_ns"] / 1e9)
+    assert kernel["deviation_s"] == pytest.approx(pd.Series(seconds).std())
+
+
+def test_merged_regions_keep_their_power_and_limit(real_ranks):
+    job, alone = real_ranks
+    train, *parts = (
+        next(r for r in each["regions"] if r["name"] == "train") for each in [job, *alone]
+    )
+    assert train["mean_power_w"] == pytest.approx(
+        sum(part["energy_j"] for part in parts) / sum(part["active_s"] for part in parts)
+    )
+    assert train["findings"][0]["id"] == "compute_bound"
+    assert train["energy_j"] is None  # the two ranks' energies are of one GPU
+
+
+def test_merged_host_metrics_are_a_ranks(real_ranks):
+    job, alone = real_ranks
+    cpu = [rank["host_metrics"]["cpu"] for rank in alone]
+    assert (
+        min(c["mean"] for c in cpu)
+        < job["host_metrics"]["cpu"]["mean"]
+        < max(c["mean"] for c in cpu)
+    )
+    assert job["host_metrics"]["cpu"]["max"] == max(c["max"] for c in cpu)
+
+
+def test_the_jobs_phases_lie_on_its_own_time_axis(monitor):
+    def gpu(start):
+        return lambda t: (
+            IDLE if start + t < 10 else FULL if start + t < 20 else {**FULL, "sm_active": 0.3}
+        )
+
+    for rank, start in enumerate([0, 4, 2]):
+        write_rank(
+            monitor.folder, rank, 3, "n", {rank: gpu(start)}, start=start, seconds=30 - start
+        )
+    phases = merged(monitor)["phases"]
+    assert [each["limit"] for each in phases] == ["idle", "compute_bound", "few_sms"]
+    assert [each["t_s"] for each in phases] == pytest.approx([0, 10, 20], abs=0.5)
+    assert [each["findings"][0]["id"] for each in phases] == ["idle", "compute_bound", "few_sms"]
+    assert phases[1]["findings"][0]["evidence"]["gpu_count"] == 3
+
+
+def test_perfetto_has_every_rank_at_its_own_start(monitor, real_ranks):
+    job, alone = real_ranks
+    events = json.loads(monitor.run("report", "--perfetto", "-", REAL_RANKS).stdout)["traceEvents"]
+    pids = {e["args"]["name"]: e["pid"] for e in events if e["name"] == "process_name"}
+    for number, rank in enumerate(alone):
+        host, gpu = pids[f"rank {number} on vm"], pids[f"rank {number} on vm: GPU 0 NVIDIA H200"]
+        kernels = [e for e in events if e["pid"] == gpu and e.get("cat") == "kernel"]
+        assert len(kernels) == sum(kernel["count"] for kernel in rank["trace"]["kernels"])
+        first = next(e for e in events if e["pid"] == host and e.get("cat") == "message")
+        start_s = job["ranks"][number]["start_s"]
+        assert first["ts"] / 1e6 == pytest.approx(start_s + rank["messages"][0]["t_s"], abs=1e-6)
+    begun = [e["id"] for e in events if e["ph"] == "b"]
+    assert len(begun) == len(set(begun))
+
+
+def test_merged_findings_keep_their_order_where_ranks_left_records_out(monitor):
+    for rank in range(2):
+        write_rank(monitor.folder, rank, 2, "n", {rank: lambda t: IDLE if t < 7 else FULL})
+    expected = [each["id"] for each in merged(monitor)["findings"]]
+    assert expected == ["idle", "compute_bound"]
+    for is_of_1_0_0 in (False, True):
+        for rank in range(2):
+            totals = monitor.report(f"r{rank}.csv")
+            for finding in totals["findings"] if is_of_1_0_0 else []:
+                del finding["priority"]
+            (monitor.folder / f"r{rank}.csv.d/totals.json").write_text(json.dumps(totals))
+        assert [each["id"] for each in merged(monitor)["findings"]] == expected

@@ -5,7 +5,7 @@
 
 #include "base/text/escape.hpp"
 #include "base/text/strings.hpp"
-#include "commands/report/report.hpp"
+#include "commands/report/read_recording.hpp"
 #include "recording/number_cell.hpp"
 #include "recording/table_format.hpp"
 #include "scratch_folder.hpp"

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "commands/record/live_run.hpp"
-#include "commands/report/report.hpp"
+#include "commands/report/read_recording.hpp"
 #include "recording/output_name.hpp"
 #include "scratch_folder.hpp"
 

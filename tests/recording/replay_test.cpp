@@ -3,7 +3,7 @@
 #include <rapidcheck.h>
 
 #include "commands/record/live_run.hpp"
-#include "commands/report/report.hpp"
+#include "commands/report/read_recording.hpp"
 #include "pipeline/batch_codec.hpp"
 #include "scratch_folder.hpp"
 

@@ -8,25 +8,38 @@
 namespace gpumon {
 
 void verdict::add(finding found) {
-    const auto place = std::find_if(findings.begin(), findings.end(),
-                                    [&](const finding& other) { return other.cost < found.cost; });
+    const auto place = std::find_if(findings.begin(), findings.end(), [&](const finding& other) {
+        return other.priority < found.priority;
+    });
     findings.insert(place, std::move(found));
 }
 
+void verdict::merge(const verdict& other) {
+    for (const finding& each : other.findings) add(each);
+    undecided.insert(undecided.end(), other.undecided.begin(), other.undecided.end());
+}
+
+bool verdict::has(std::string_view id) const {
+    return std::ranges::any_of(findings, [&](const finding& each) { return each.id == id; });
+}
+
 std::string gpus_text(std::vector<int> indices) {
-    indices.erase(std::unique(indices.begin(), indices.end()),
-                  indices.end());  // slices of one card
-    if (indices.size() == 1) return formatted("GPU {}", indices[0]);
+    // MIG slices have their card's index.
+    indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+    return (indices.size() == 1 ? "GPU " : "GPUs ") + numbers_text(indices);
+}
+
+std::string numbers_text(const std::vector<int>& ascending) {
     std::vector<std::string> parts;
-    for (std::size_t first = 0, last = 0; first < indices.size(); first = ++last) {
-        while (last + 1 < indices.size() && indices[last + 1] - 1 == indices[last]) ++last;
+    for (std::size_t first = 0, last = 0; first < ascending.size(); first = ++last) {
+        while (last + 1 < ascending.size() && ascending[last + 1] - 1 == ascending[last]) ++last;
         if (last == first + 1) last = first;
-        parts.push_back(last == first ? std::to_string(indices[first])
-                                      : formatted("{}-{}", indices[first], indices[last]));
+        parts.push_back(last == first ? std::to_string(ascending[first])
+                                      : formatted("{}-{}", ascending[first], ascending[last]));
     }
     const std::string last = parts.back();
     parts.pop_back();
-    return "GPUs " + (parts.empty() ? last : join(parts, ", ") + " and " + last);
+    return parts.empty() ? last : join(parts, ", ") + " and " + last;
 }
 
 std::string share_text(double ratio) {

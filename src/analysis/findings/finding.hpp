@@ -14,7 +14,7 @@ struct finding {
     std::optional<double> share;  // of the time, on each of those GPUs
     bool likely = false;          // the evidence is indirect
     named<double> evidence = {};
-    double cost = 0;  // roughly the share of the time that could be won; it only orders them
+    double priority = 0;  // orders findings; roughly the share of the time that a fix could win
 
     static void fields(auto& self, auto visit) {
         visit("id", self.id);
@@ -23,14 +23,18 @@ struct finding {
         visit("share", self.share);
         visit("likely", self.likely);
         visit("evidence", self.evidence);
+        visit("priority", self.priority);
     }
 };
 
+// All that is said of one stretch of time.
 struct verdict {
     std::vector<finding> findings;       // worst first
     std::vector<std::string> undecided;  // what the readings cannot tell, and why
 
     void add(finding found);
+    void merge(const verdict& other);
+    bool has(std::string_view id) const;
 
     static void fields(auto& self, auto visit) {
         visit("findings", self.findings);
@@ -38,23 +42,10 @@ struct verdict {
     }
 };
 
-// A stretch of the run in which the GPUs mostly did one thing.
-struct phase {
-    micros t{};
-    micros duration{};
-    std::string limit;  // that thing: a finding's id, "undecided" or "no_readings"
-    verdict judged;
-
-    static void fields(auto& self, auto visit) {
-        visit("t_s", self.t);
-        visit("duration_s", self.duration);
-        visit("limit", self.limit);
-        verdict::fields(self.judged, visit);
-    }
-};
-
 // "GPU 0", "GPUs 0-3 and 6"
 std::string gpus_text(std::vector<int> indices);
+// "3", "0-3 and 6"
+std::string numbers_text(const std::vector<int>& ascending);
 // "85%", "0.8%"
 std::string share_text(double ratio);
 

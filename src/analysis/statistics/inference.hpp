@@ -1,4 +1,4 @@
-// Ratios with their intervals. Boost.Math gives the distributions, in statistics.cpp alone.
+// Ratios with their intervals. Boost.Math gives the distributions, in inference.cpp alone.
 #pragma once
 
 #include <optional>
@@ -16,18 +16,19 @@ struct interval {
     bool excludes(double point) const { return low > point || high < point; }
 };
 
-// Student's. Nothing from fewer than two values.
+// Student's interval for the mean. It needs at least two values.
 std::optional<interval> mean_interval(std::span<const double> values, double confidence = 0.95);
 
 // One value for each round, absent where it failed or had none.
 using round_values = std::vector<std::optional<double>>;
 
-// Of `b` to `a`, from the rounds that have both. Taking each round's ratio cancels what drifts, and
-// its logarithm is symmetric however skewed the noise. Nothing if a value is not above zero.
+// The ratio of `b` to `a`, from the rounds that have both. Taking each round's ratio cancels what
+// drifts, and its logarithm is symmetric however skewed the noise. Nothing if a value is not above
+// zero.
 std::optional<interval> paired_ratio(const round_values& a, const round_values& b,
                                      double confidence = 0.95);
 std::optional<interval> paired_difference(const round_values& a, const round_values& b);
-// Welch's, on the logarithms, for runs that were not interleaved.
+// Welch's interval, on the logarithms, for runs that were not interleaved.
 std::optional<interval> unpaired_ratio(std::span<const double> a, std::span<const double> b);
 
 std::vector<double> present(const round_values& values);

@@ -16,7 +16,7 @@ public:
         }
     }
 
-    void add(const weighted_means& other, double share = 1) {
+    void merge(const weighted_means& other, double share = 1) {
         for (std::size_t i = 0; i < metric_count; ++i) {
             sums_[i] += other.sums_[i] * share;
             weights_[i] += other.weights_[i] * share;
@@ -50,16 +50,16 @@ public:
         }
     }
 
-    void add(const extremes& other) {
+    void merge(const extremes& other) {
         for (std::size_t i = 0; i < metric_count; ++i) {
             min_[i] = std::min(min_[i], other.min_[i]);
             max_[i] = std::max(max_[i], other.max_[i]);
         }
     }
 
-    // Of a metric that has had a value.
-    double least(metric id) const { return min_[static_cast<std::size_t>(id)]; }
-    double most(metric id) const { return max_[static_cast<std::size_t>(id)]; }
+    // For a metric that has had no value, these are infinite.
+    double min(metric id) const { return min_[static_cast<std::size_t>(id)]; }
+    double max(metric id) const { return max_[static_cast<std::size_t>(id)]; }
 
 private:
     static std::array<double, metric_count> all(double value) {

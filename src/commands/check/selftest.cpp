@@ -6,7 +6,7 @@
 #include "base/text/strings.hpp"
 #include "commands/compare/scratch_recorder.hpp"
 #include "commands/output/console.hpp"
-#include "commands/report/report.hpp"
+#include "commands/report/read_recording.hpp"
 #include "commands/sampling/sampling_process.hpp"
 #include "features/selftest/loads/known_loads.hpp"
 #include "features/selftest/selftest_text.hpp"
@@ -67,7 +67,7 @@ std::vector<checked_reading> record_and_check(const device& gpu, micros duration
     }
     recording_reader reader(open_table(recorder.table()));
     load_check check(loads, reader.facts());
-    const summary run = summarise_quietly(reader, record_sink::of(check));
+    const summary run = summarise_recording(reader, record_sink::of(check));
     for (const event& happened : run.events) {
         if (prominence_of(happened) != prominence::routine && remarks.size() < 5)
             remarks.push_back(happened.text);

@@ -66,7 +66,7 @@ private:
 
     bool has_only_failed(const cell_runs& runs) const {
         return runs.failures() > 0 &&
-               present(runs.values(quantity::time, options_.ignores_failure)).empty() &&
+               present(runs.values(compared::time, options_.ignores_failure)).empty() &&
                runs.status() != "flaky";
     }
 
@@ -95,7 +95,7 @@ private:
     std::vector<round_values> compared_times() const {
         std::vector<round_values> times;
         for (const cell_runs& runs : runs_) {
-            round_values own = runs.values(quantity::time, options_.ignores_failure);
+            round_values own = runs.values(compared::time, options_.ignores_failure);
             if (present(own).size() > 1) times.push_back(std::move(own));
             if (times.empty()) break;
         }

@@ -6,7 +6,7 @@
 #include "base/os/signal_name.hpp"
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
-#include "commands/report/report.hpp"
+#include "commands/report/read_recording.hpp"
 #include "import/open_table.hpp"
 #include "recording/reader.hpp"
 
@@ -75,7 +75,7 @@ trial trial_runner::read_trial(const captured_output& output) {
     for (const figure& each : options_.figures) {
         auto value = each.find(output.out);
         if (!value) value = each.find(output.err);
-        if (value) made.values[std::string(quantity::figure) + each.name] = *value;
+        if (value) made.values[std::string(compared::figure) + each.name] = *value;
         if (!value && !made.failure)
             made.cautions.push_back(
                 formatted("the output had no number for --figure {}", each.name));

@@ -7,7 +7,9 @@ namespace gpumon {
 
 live_run::live_run(const run_facts& run, destination* place, std::uint64_t max_bytes,
                    event_listener listener)
-    : summariser_(run), listener_(std::move(listener)) {
+    : summariser_(run),
+      rank_(rank_summary::of(place != nullptr ? std::optional(place->path()) : std::nullopt, run)),
+      listener_(std::move(listener)) {
     if (place != nullptr) {
         delayed_writer_.writer = &writer_.emplace(*place, run, max_bytes);
         in_time_order_.connect(delayed_writer_);
@@ -68,7 +70,9 @@ summary live_run::finish() {
     if (writer_ && end_) writer_->ends(*end_);
     flush();
     reorder_.release_all(in_time_order_);  // flushing can have added events
-    return summariser_.result();
+    summary result = summariser_.result();
+    set_only_rank(result, rank_);
+    return result;
 }
 
 void live_run::flush() {

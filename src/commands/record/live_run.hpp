@@ -48,6 +48,7 @@ private:
     delayed_writer delayed_writer_{};
     reorder_buffer reorder_;
     summariser summariser_;
+    rank_summary rank_;
     event_listener listener_;
     record_sink in_time_order_;
     std::optional<run_end> end_;

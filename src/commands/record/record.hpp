@@ -4,7 +4,8 @@
 #include <sys/types.h>
 
 #include "collect/channel/injection.hpp"
-#include "features/text_summary.hpp"
+#include "commands/report/text_summary.hpp"
+#include "model/metric.hpp"
 #include "recording/space_budget.hpp"
 
 namespace gpumon {

@@ -1,155 +1,96 @@
 #include "commands/report/report.hpp"
 
 #include <algorithm>
+#include <list>
 
 #include "base/text/format.hpp"
 #include "commands/output/console.hpp"
 #include "commands/output/output_file.hpp"
-#include "commands/output/progress_line.hpp"
-#include "commands/report/merge.hpp"
-#include "features/charts/chart_data.hpp"
-#include "features/page.hpp"
-#include "features/perfetto/perfetto_writer.hpp"
-#include "features/ranks/job_page.hpp"
-#include "features/ranks/job_text.hpp"
-#include "features/summariser.hpp"
-#include "import/open_table.hpp"
-#include "pipeline/threaded_sink.hpp"
+#include "commands/report/read_job.hpp"
+#include "features/describe.hpp"
 #include "recording/destination.hpp"
 #include "recording/layout.hpp"
-#include "recording/reader.hpp"
+#include "report/html.hpp"
+#include "report/markdown.hpp"
 
 namespace gpumon {
 namespace {
 
-// Where the run had to leave records out, its own totals are the exact ones. They only count the
-// messages, and have no trends.
-summary with_totals(summary read, const recording_reader& reader) {
-    const auto saved = reader.totals();
-    if (!saved) return read;
-    summary totals;
-    try {
-        totals = from_json_text<summary>(*saved);
-    } catch (const std::runtime_error& error) {
-        throw user_error("the {} of '{}' is damaged: {}", folder_file::totals,
-                         reader.table().path(), error.what());
-    }
-    totals.messages = std::move(read.messages);
-    totals.messages_omitted =
-        std::max(read.messages_omitted, totals.messages_omitted - std::ssize(totals.messages));
-    if (!std::ranges::equal(totals.gpus, read.gpus, {}, &gpu_summary::label, &gpu_summary::label)) {
-        throw user_error(
-            "'{}' has other GPUs than its {}; remove that file to report on the table as it is",
-            reader.table().path(), folder_file::totals);
-    }
-    for (std::size_t slot = 0; slot < read.gpus.size(); ++slot)
-        totals.gpus[slot].trends = std::move(read.gpus[slot].trends);
-    return totals;
+bool is_part_of(const std::string& path, const recording_file& recording) {
+    const std::string folder = folder_of(recording.path) + '/';
+    return is_same_file(path, recording.path) ||
+           std::ranges::any_of(folder_file::all(),
+                               [&](const char* name) { return is_same_file(path, folder + name); });
 }
 
-summary summarise(recording_reader& reader, record_sink others,
-                  void (*play)(recording_reader&, record_sink&)) {
-    summariser fold(reader.facts());
-    if (reader.end()) fold.ends(*reader.end());
-    others.connect(fold);
-    play(reader, others);
-    summary result = fold.result();
-    result.complete = reader.is_complete();
-    return with_totals(std::move(result), reader);
-}
+// The files that `report` writes. They are opened first, so that a bad name fails at once.
+class report_outputs {
+public:
+    explicit report_outputs(const job_recordings& inputs) : inputs_(inputs) {}
 
-void play_on_two_threads(recording_reader& reader, record_sink& sinks) {
-    threaded_sink aside(sinks);
-    progress_line progress;
-    reader.replay(record_sink::of(aside), [&](std::uint64_t rows) {
-        if (!progress.is_due()) return;
-        const double share = reader.table().progress();
-        progress.show(share > 0 ? formatted("reading: {:.0f}%", share * 100)
-                                : formatted("reading: {} rows", rows));
-    });
-    aside.finish();
-}
+    // Returns null if there is no path.
+    output_file* open(const std::optional<std::string>& path, const char* example) {
+        if (!path) return nullptr;
+        // `report --html gpu.csv` is an easy slip.
+        if (path->ends_with(".csv") ||
+            std::ranges::any_of(inputs_.files, [&](const recording_file& each) {
+                return is_part_of(*path, each);
+            })) {
+            throw user_error(
+                "writing '{}' would replace a recording; name the output first, as in report {} "
+                "gpu.csv",
+                *path, example);
+        }
+        takes_stdout_ = takes_stdout_ || destination::descriptor_named(*path) == STDOUT_FILENO;
+        return &files_.emplace_back(*path);
+    }
 
-// `report --html gpu.csv` is an easy slip.
-void check_target(const std::string& path, const std::string& table) {
-    const std::string folder = folder_of(table) + '/';
-    if (is_same_file(path, table) || path.ends_with(".csv") ||
-        std::ranges::any_of(folder_file::all(),
-                            [&](const char* name) { return is_same_file(path, folder + name); })) {
-        throw user_error(
-            "writing '{}' would replace a recording; name the output first, as in report --html "
-            "report.html gpu.csv",
-            path);
+    void commit() {
+        for (output_file& file : files_) file.commit();
     }
-}
+    bool takes_stdout() const { return takes_stdout_; }
 
-std::string report_on_ranks(const report_options& options) {
-    if (options.perfetto || options.style != result_style::standard)
-        throw user_error("--perfetto and --result-style take one recording at a time");
-    std::optional<output_file> page_file;
-    if (options.html) {
-        for (const std::string& table : options.paths) check_target(*options.html, table);
-        page_file.emplace(*options.html);
-    }
-    const job_summary job = merge_recordings(options.paths, options.interval);
-    if (page_file) {
-        page_file->write(html_job_page(job));
-        page_file->commit();
-        if (destination::descriptor_named(*options.html) == STDOUT_FILENO) return "";
-    }
-    return options.json ? json_text(to_json(job), true) + '\n' : job_text(job);
-}
+private:
+    const job_recordings& inputs_;
+    std::list<output_file> files_;
+    bool takes_stdout_ = false;
+};
 
 }  // namespace
 
-summary summarise_recording(const std::string& path) {
-    recording_reader reader(open_table(path));
-    return summarise(reader, {}, play_on_two_threads);
-}
-
-summary summarise_quietly(recording_reader& reader, record_sink also) {
-    return summarise(reader, std::move(also),
-                     [](recording_reader& from, record_sink& to) { from.replay(to); });
-}
-
 std::string report(const report_options& options) {
-    if (options.paths.size() > 1 || is_folder_of_recordings(options.paths.at(0)))
-        return report_on_ranks(options);
-    recording_reader reader(open_table(options.paths[0], options.interval));
-    record_sink pictures;
-    bool takes_stdout = false;
-    const auto open = [&](std::optional<output_file>& file, const std::string& path) {
-        check_target(path, reader.table().path());
-        takes_stdout = takes_stdout || destination::descriptor_named(path) == STDOUT_FILENO;
-        file.emplace(path);
+    std::vector<event> remarks;
+    const auto on_left_out = [&](const std::string& reason) {
+        remarks.push_back({{}, event_kind::gap, "left out: " + reason});
+        warn(remarks.back().text);
     };
-    std::optional<output_file> page_file;
-    std::optional<chart_data> shape;
-    if (options.html) {
-        open(page_file, *options.html);
-        pictures.connect(shape.emplace(reader.facts()));
-    }
-    std::optional<output_file> trace_file;
-    std::optional<perfetto_writer> trace;
-    if (options.perfetto) {
-        open(trace_file, *options.perfetto);
-        pictures.connect(trace.emplace(reader.facts(),
-                                       [&](std::string_view bytes) { trace_file->write(bytes); }));
-    }
+    const job_recordings recordings = find_recordings(options.paths, options.interval, on_left_out);
+    if (recordings.remark) remarks.push_back({{}, event_kind::gap, *recordings.remark});
+    const bool has_several = recordings.files.size() > 1;
+    if (has_several && options.style != result_style::standard)
+        throw user_error("--result-style takes one recording at a time");
 
-    const summary result = summarise(reader, pictures, play_on_two_threads);
-    if (shape) {
-        shape->finish(result.elapsed);
-        page_file->write(html_page(result, *shape));
-        page_file->commit();
-    }
-    if (trace) {
-        trace->finish(result);
-        trace_file->commit();
-    }
-    if (takes_stdout) return "";
-    if (options.json) return json_text(to_json(result), true) + '\n';
-    return text_summary(result, options.style, shows_sparklines());
+    report_outputs outputs(recordings);
+    output_file* const page_file = outputs.open(options.html, "--html report.html");
+    output_file* const markdown_file = outputs.open(options.markdown, "--markdown report.md");
+    output_file* const trace_file = outputs.open(options.perfetto, "--perfetto trace.json");
+    const auto charts = page_file != nullptr ? std::make_shared<chart_data>(has_several) : nullptr;
+    std::optional<perfetto_writer> trace;
+    if (trace_file != nullptr)
+        trace.emplace(has_several, [&](std::string_view bytes) { trace_file->write(bytes); });
+
+    summary job = summarise_job(recordings, options.interval,
+                                {charts.get(), trace ? &*trace : nullptr}, on_left_out);
+    job.events.insert(job.events.begin(), remarks.begin(), remarks.end());
+    if (markdown_file != nullptr) markdown_file->write(markdown_of(describe(job, room::page)));
+    job.charts = charts;
+    if (page_file != nullptr) page_file->write(page_of(describe(job, room::page)));
+    if (trace) trace->finish();
+    outputs.commit();
+
+    if (outputs.takes_stdout()) return "";
+    if (options.json) return json_text(to_json(job), true) + '\n';
+    return text_summary(job, options.style, shows_sparklines());
 }
 
 }  // namespace gpumon

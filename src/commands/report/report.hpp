@@ -1,8 +1,11 @@
-// `gpu_monitor report`: a recording's summary and pictures, worked out from its files.
+// `gpu_monitor report`: a job's summary and pictures, worked out from its recordings.
 #pragma once
 
-#include "features/text_summary.hpp"
-#include "recording/reader.hpp"
+#include <optional>
+#include <vector>
+
+#include "base/text/units.hpp"
+#include "commands/report/text_summary.hpp"
 
 namespace gpumon {
 
@@ -11,14 +14,13 @@ struct report_options {
     std::optional<micros> interval;  // for a log that has no times
     bool json = false;
     result_style style = result_style::standard;
+    // The files to write. "-" is stdout.
     std::optional<std::string> html;
+    std::optional<std::string> markdown;
     std::optional<std::string> perfetto;
 };
 
-summary summarise_recording(const std::string& path);
-// On this thread and with no progress line, for one of many. `also` gets the records too.
-summary summarise_quietly(recording_reader& reader, record_sink also);
-// Writes the pictures, and returns the text to print.
+// Writes the files, and returns the text to print.
 std::string report(const report_options& options);
 
 }  // namespace gpumon

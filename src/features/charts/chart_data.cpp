@@ -2,139 +2,165 @@
 
 #include <algorithm>
 
+#include "base/text/format.hpp"
+#include "features/ranks/placement.hpp"
+
 namespace gpumon {
 namespace {
 
+using namespace std::chrono_literals;
+
 // A thinned point takes about 30 bytes of a page.
-constexpr std::size_t max_points = 120'000;
-constexpr std::size_t max_names = 512;
-constexpr std::size_t max_strips = 32;
+constexpr std::size_t max_page_points = 120'000;
+// How many GPUs there will be is not known until the last rank, so ranks get a fixed allowance.
+constexpr std::size_t max_points_of_ranks = 512;
+constexpr std::size_t max_gpus_of_ranks = 8;
+constexpr std::size_t max_work_slots = 8192;
+constexpr std::size_t max_region_lanes_kept = 512;
+
+// The more series a recording has, the fewer points each gets, so that a page's size is bounded.
+std::size_t max_points_for(const run_facts& facts) {
+    std::size_t series = 2;
+    for (const device& gpu : facts.gpus) series += std::min<std::size_t>(gpu.metrics.size(), 20);
+    return std::clamp<std::size_t>(max_page_points / series, 16,
+                                   std::min<std::size_t>(6000, 20'000 / (facts.gpus.size() + 1)));
+}
 
 }  // namespace
 
-void span_list::add(nanos from, nanos to) {
-    if (!spans_.empty() && from - spans_.back().second <= bridged_) {
-        spans_.back().second = to;
-        return;
-    }
-    spans_.emplace_back(from, to);
-    if (spans_.size() <= max_spans) return;
-    bridged_ = std::max(bridged_ * 2, nanos{1000});
-    for (const auto& [begin, end] : std::exchange(spans_, {})) add(begin, end);
+void chart_point::merge(const chart_point& other) {
+    count += other.count;
+    span = {std::min(span.begin, other.span.begin), std::max(span.end, other.span.end)};
+    means.merge(other.means);
+    range.merge(other.range);
 }
 
-chart_data::chart_data(const run_facts& run, std::size_t share)
-    : detector_(run.interval), throttling_(run.gpus.size()) {
-    std::size_t series = 2;
-    for (const device& gpu : run.gpus) series += std::min<std::size_t>(gpu.metrics.size(), 20);
-    max_buckets_ =
-        std::clamp<std::size_t>(max_points / share / series, 16,
-                                std::min<std::size_t>(6000, 20'000 / (run.gpus.size() + 1)));
+chart_series::chart_series(std::size_t max_points) : points(64us, max_points) {}
+
+void chart_series::add(nanos t, const readings& values, const time_interval& holds_for) {
+    chart_point& point = points.at(t);
+    ++point.count;
+    point.span = {std::min(point.span.begin, t), std::max(point.span.end, t)};
+    point.means.add(values, 1);
+    point.range.add(values);
+    covered.add(holds_for);
 }
 
-bool chart_data::are_apart(const bucket& earlier, micros t) const {
-    return earlier.first / width_ != t / width_;
+void chart_series::merge(const chart_series& other) {
+    points.merge(other.points);
+    covered.merge(other.covered);
 }
 
-chart_data::bucket& chart_data::bucket_for(micros t, bool follows_gap) {
-    while (buckets_.size() >= max_buckets_ && are_apart(buckets_.back(), t)) {
-        width_ *= 2;
-        for (bucket& next : std::exchange(buckets_, {})) {
-            if (buckets_.empty() || are_apart(buckets_.back(), next.first)) {
-                buckets_.push_back(std::move(next));
-                continue;
-            }
-            bucket& kept = buckets_.back();
-            kept.last = next.last;
-            for (std::size_t i = 0; i < kept.digests.size(); ++i) {
-                kept.digests[i].means.add(next.digests[i].means);
-                kept.digests[i].range.add(next.digests[i].range);
-            }
-        }
+bool chart_series::is_thinned() const {
+    return std::ranges::any_of(points.slots(),
+                               [](const chart_point& each) { return each.count > 1; });
+}
+
+chart_source::chart_source(std::string called, std::size_t max_points, std::size_t max_fine_points)
+    : name(std::move(called)),
+      rows(max_points),
+      fine(max_fine_points),
+      work(work_names.size(), {nanos{1024}, max_work_slots}) {}
+
+void chart_source::merge(const chart_source& other) {
+    rows.merge(other.rows);
+    fine.merge(other.fine);
+    throttled.merge(other.throttled);
+    for (std::size_t i = 0; i < work.size(); ++i) work[i].merge(other.work[i]);
+}
+
+bool chart_data::is_pooled() const {
+    return has_several_ranks_ && gpu_numbers_.size() > max_gpus_of_ranks;
+}
+
+chart_source& chart_data::gpu_in(std::size_t slot) {
+    return gpus_[is_pooled() ? 0 : rank_->gpu_numbers.at(slot)];
+}
+
+void chart_data::begin_rank(const rank_summary& rank, const run_facts& facts) {
+    rank_.emplace(current_rank{rank.start, row_spacing(facts.interval)});
+    const std::size_t points = has_several_ranks_ ? max_points_of_ranks : max_points_for(facts);
+    if (!host_) host_.emplace("", points, points);
+    for (const device& gpu : facts.gpus) {
+        const auto [entry, is_new] =
+            gpu_numbers_.try_emplace(key_in_job(gpu.identity(), rank), gpu_numbers_.size());
+        rank_->slots.try_emplace(gpu.index, rank_->gpu_numbers.size());
+        rank_->gpu_numbers.push_back(entry->second);
+        if (!is_new || is_pooled()) continue;
+        const std::string host = has_several_ranks_ ? rank.host.value_or(rank.name()) + ' ' : "";
+        gpus_.emplace_back(
+            host + "GPU " + gpu.label(), points,
+            has_several_ranks_ ? points : std::max<std::size_t>(5000 / facts.gpus.size(), 16));
     }
-    if (buckets_.empty() || are_apart(buckets_.back(), t)) {
-        buckets_.push_back({t, t, follows_gap, std::vector<column_digest>(throttling_.size() + 1)});
-    }
-    return buckets_.back();
+    if (!is_pooled()) return;
+    for (; gpus_.size() > 1; gpus_.pop_back()) gpus_[0].merge(gpus_.back());
+    gpus_[0].name = formatted("{} GPUs", gpu_numbers_.size());
 }
 
 void chart_data::add(const row& sample) {
-    const micros before = buckets_.empty() ? sample.t : buckets_.back().last;
-    const bool follows_gap = detector_.advance(sample.t) == micros{} && sample.t > before;
-    if (follows_gap) gaps_.add(before, sample.t);
-    add_row(sample, follows_gap);
-}
-
-void chart_data::add_row(const row& sample, bool follows_gap) {
-    const micros before = buckets_.empty() ? sample.t : buckets_.back().last;
-    bucket& into = bucket_for(sample.t, follows_gap);
-    into.last = sample.t;
-    ++rows_;
-    const auto add = [&](std::size_t place, const readings& values) {
-        into.digests[place].means.add(values, 1);
-        into.digests[place].range.add(values);
-    };
-    add(throttling_.size(), sample.host);
-    for (std::size_t slot = 0; slot < std::min(sample.gpus.size(), throttling_.size()); ++slot) {
-        add(slot, sample.gpus[slot]);
-        if (sample.gpus[slot][metric::throttle] > 0.0)
-            throttling_[slot].add(follows_gap ? sample.t : before, sample.t);
+    const nanos t = rank_->start + sample.t;
+    const time_interval since_last{t - rank_->spacing.advance(sample.t), t};
+    host_->rows.add(t, sample.host, since_last);
+    for (std::size_t slot = 0; slot < std::min(sample.gpus.size(), rank_->gpu_numbers.size());
+         ++slot) {
+        chart_source& gpu = gpu_in(slot);
+        gpu.rows.add(t, sample.gpus[slot], since_last);
+        if (sample.gpus[slot][metric::throttle] > 0.0) gpu.throttled.add(since_last);
     }
 }
 
 void chart_data::add(const region_edge& edge) {
+    rank_->last_edge = edge.t;
     if (edge.kind == edge_kind::begin) {
-        if (regions_.size() >= max_names && !regions_.contains(edge.name)) return;
-        region_lane& lane = regions_[edge.name];
-        if (open_.emplace(edge.pass, &lane).second && lane.depth++ == 0) lane.began = edge.t;
-    } else if (const auto found = open_.find(edge.pass); found != open_.end()) {
-        region_lane& lane = *found->second;
-        if (--lane.depth == 0) lane.spans.add(lane.began, edge.t);
-        open_.erase(found);
+        if (regions_.size() >= max_region_lanes_kept && !region_tracks_.contains(edge.name)) return;
+        const auto [entry, is_new] = region_tracks_.try_emplace(edge.name, regions_.size());
+        if (is_new) regions_.emplace_back();
+        if (rank_->open_passes.emplace(edge.pass, entry->second).second)
+            rank_->passes.open(entry->second, edge.t);
+    } else if (const auto pass = rank_->open_passes.extract(edge.pass)) {
+        rank_->passes.close(pass.mapped(), edge.t);
     }
+    sweep_regions();
 }
 
-void chart_data::add(const gpu_op_event& done) {
-    const auto type = types_.find(done.op);
-    if (type == types_.end() || !done.is_timed() || done.duration == nanos{}) return;
-    const std::pair key{done.gpu,
-                        type->second == gpu_op_type::fill ? gpu_op_type::copy : type->second};
-    if (work_.size() < max_strips || work_.contains(key)) work_[key].add(done.begin, done.duration);
+void chart_data::sweep_regions() {
+    rank_->passes.advance(nanos::max(), [&](const interval_join::boundary& next) {
+        region_lane& lane = regions_[next.on];
+        const nanos t = rank_->start + next.t;
+        if (next.is_start) {
+            lane.stretch_start = t;
+        } else {
+            lane.covered.add({lane.stretch_start, t});
+        }
+    });
 }
 
-void chart_data::add(const counter_sample& sample) {
-    if (counters_.empty()) {
-        run_facts one;
-
-        one.gpus.emplace_back().set_columns(
-            {metric::sm_active, metric::dram_bandwidth, metric::pcie_rx, metric::pcie_tx});
-        counters_.assign(throttling_.size(), chart_data(one, 4 * throttling_.size()));
-    }
-    const double seconds = to_seconds(sample.duration);
-    row as_row{.t = sample.t - floor_micros(sample.duration / 2), .gpus = {{}}};
-    as_row.gpus[0].set(metric::sm_active, sample.sm_active);
-    as_row.gpus[0].set(metric::dram_bandwidth,
-                       (sample.dram_read_bytes + sample.dram_write_bytes) / seconds);
-    as_row.gpus[0].set(metric::pcie_rx, sample.pcie_rx_bytes / seconds);
-    as_row.gpus[0].set(metric::pcie_tx, sample.pcie_tx_bytes / seconds);
-    chart_data& own = counters_.at(sample.slot);
-    const bool follows_gap =
-        !own.buckets_.empty() && as_row.t - own.buckets_.back().last > 2 * sample.duration;
-    if (follows_gap) own.gaps_.add(own.buckets_.back().last, as_row.t);
-    own.add_row(as_row, follows_gap);
+void chart_data::add(const gpu_op_definition& definition) {
+    rank_->work_of_op[definition.id] = definition.type == gpu_op_type::kernel   ? 0
+                                       : definition.type == gpu_op_type::paging ? 2
+                                                                                : 1;
 }
 
-void chart_data::finish(micros end) {
-    open_.clear();
-    for (auto& [name, lane] : regions_) {
-        if (std::exchange(lane.depth, 0) > 0)
-            lane.spans.add(lane.began, std::max<nanos>(end, lane.began));
-    }
+void chart_data::add(const gpu_op_event& op) {
+    const auto work = rank_->work_of_op.find(op.op);
+    if (work == rank_->work_of_op.end() || !op.is_timed()) return;
+    const auto slot = rank_->slots.find(op.gpu);
+    chart_source& source = slot != rank_->slots.end() ? gpu_in(slot->second) : *host_;
+    source.work[work->second].spread(
+        rank_->start + op.begin, rank_->start + op.end(),
+        [](busy_time& into, nanos overlap) { into.seconds += to_seconds(overlap); });
 }
 
-const span_list* chart_data::region(const std::string& name) const {
-    const auto found = regions_.find(name);
-    return found == regions_.end() ? nullptr : &found->second.spans;
+void chart_data::end_rank(micros elapsed) {
+    for (const auto& [pass, track] : rank_->open_passes)
+        rank_->passes.close(track, std::max<nanos>(elapsed, rank_->last_edge));
+    sweep_regions();
+    rank_.reset();
+}
+
+const interval_set* chart_data::region(const std::string& name) const {
+    const auto found = region_tracks_.find(name);
+    return found == region_tracks_.end() ? nullptr : &regions_[found->second].covered;
 }
 
 }  // namespace gpumon

@@ -1,88 +1,119 @@
-// A run's readings, regions, throttling and gaps, thinned to what a picture can show.
+// A job's readings, regions and trace over time, thinned to what a picture can show.
 #pragma once
 
 #include <map>
 #include <unordered_map>
 
-#include "analysis/busy_strip.hpp"
-#include "features/readings/column_statistics.hpp"
+#include "analysis/interval_join.hpp"
+#include "analysis/interval_set.hpp"
+#include "analysis/row_spacing.hpp"
+#include "analysis/statistics/weighted_means.hpp"
+#include "analysis/time_slots.hpp"
+#include "features/ranks/feature.hpp"
+#include "pipeline/record_types.hpp"
 
 namespace gpumon {
 
-// Stretches of time, in order. When there are too many, those that are closest are joined.
-class span_list {
-public:
-    using span = std::pair<nanos, nanos>;
-    static constexpr std::size_t max_spans = 1000;
+// More intervals than this cannot be told apart on a screen.
+constexpr std::size_t max_drawn_intervals = 1000;
 
-    void add(nanos from, nanos to);
-    const std::vector<span>& spans() const { return spans_; }
+// The readings in one slot of time. Their extremes are kept, so that thinning loses no peak.
+struct chart_point {
+    std::size_t count = 0;
+    time_interval span{nanos::max(), nanos::min()};
+    weighted_means means;
+    extremes range;
 
-private:
-    std::vector<span> spans_;
-    nanos bridged_{};
+    void merge(const chart_point& other);
 };
 
-// Thinning keeps each metric's least and greatest value.
+struct chart_series {
+    explicit chart_series(std::size_t max_points);
+
+    // `holds_for` is the time that the readings stand for. Lines break where no reading holds.
+    void add(nanos t, const readings& values, const time_interval& holds_for);
+    void merge(const chart_series& other);
+    bool is_thinned() const;
+
+    time_slots<chart_point> points;
+    interval_set covered{max_drawn_intervals};
+};
+
+struct busy_time {
+    double seconds = 0;
+
+    void merge(const busy_time& other) { seconds += other.seconds; }
+};
+
+// All that is drawn of one GPU, of many GPUs together, or of the hosts.
+struct chart_source {
+    static constexpr std::array work_names = {"kernels", "copies", "paging"};
+
+    chart_source(std::string called, std::size_t max_points, std::size_t max_fine_points);
+    void merge(const chart_source& other);
+
+    std::string name;
+    chart_series rows;
+    chart_series fine;  // from records that are `fine_readings`
+    interval_set throttled{max_drawn_intervals};
+    std::vector<time_slots<busy_time>> work;  // in the order of `work_names`
+};
+
+// It takes the records of one rank after another, and lays them on the job's time axis.
 class chart_data {
 public:
-    struct column_digest {
-        weighted_means means;
-        extremes range;
-    };
-    struct bucket {
-        micros first{};
-        micros last{};
-        bool follows_gap = false;
-        std::vector<column_digest> digests;  // by slot, and then the host's
-    };
+    explicit chart_data(bool has_several_ranks) : has_several_ranks_(has_several_ranks) {}
 
-    // The more series there are, the fewer buckets, so that a page's size is bounded. It takes
-    // one in `share` of the page's points.
-    explicit chart_data(const run_facts& run, std::size_t share = 1);
-
+    void begin_rank(const rank_summary& rank, const run_facts& facts);
     void add(const row& sample);
     void add(const region_edge& edge);
-    void add(const gpu_op_definition& defined) { types_[defined.id] = defined.type; }
-    void add(const gpu_op_event& done);
-    void add(const counter_sample& sample);
-    // Closes the regions that are open.
-    void finish(micros end);
+    void add(const gpu_op_definition& definition);
+    void add(const gpu_op_event& op);
+    void add(const fine_readings auto& record) {
+        const nanos middle = rank_->start + time_of(record) + record.duration / 2;
+        gpu_in(record.slot)
+            .fine.add(middle, record.as_readings(),
+                      {middle - record.duration, middle + record.duration});
+    }
+    void end_rank(micros elapsed);
 
-    const std::vector<bucket>& buckets() const { return buckets_; }
-    bool is_thinned() const { return rows_ > buckets_.size(); }
-    const span_list& gaps() const { return gaps_; }
-    const span_list& throttling(std::size_t slot) const { return throttling_.at(slot); }
-    // The trace, by GPU and type of operation.
-    const std::map<std::pair<int, std::string>, busy_strip>& work() const { return work_; }
-    // By slot, each as a run of one GPU. Empty without --counters.
-    const std::vector<chart_data>& counters() const { return counters_; }
-    // Null for a name beyond the first few hundred.
-    const span_list* region(const std::string& name) const;
+    // There is one for each GPU, unless the ranks have so many that all are pooled into one.
+    const std::vector<chart_source>& gpus() const { return gpus_; }
+    // The number of GPUs in each of those.
+    std::size_t gpus_per_source() const { return is_pooled() ? gpu_numbers_.size() : 1; }
+    // Its work is that of GPUs which were not recorded.
+    const chart_source& host() const { return *host_; }
+    // The times in which any rank was in the region. Null for a name beyond the first few hundred.
+    const interval_set* region(const std::string& name) const;
 
 private:
+    // What is known only of the recording that is being read.
+    struct current_rank {
+        nanos start;
+        row_spacing spacing;
+        std::vector<std::size_t> gpu_numbers = {};  // by slot
+        std::map<int, std::size_t> slots = {};      // by the card's index
+        std::unordered_map<int, std::size_t> work_of_op = {};
+        std::unordered_map<std::uint64_t, interval_join::track> open_passes = {};
+        interval_join passes = {};
+        nanos last_edge{};
+    };
     struct region_lane {
-        span_list spans;
-        std::size_t depth = 0;
-        nanos began{};
+        interval_set covered{max_drawn_intervals};
+        nanos stretch_start{};
     };
 
-    void add_row(const row& sample, bool follows_gap);
-    bucket& bucket_for(micros t, bool follows_gap);
-    bool are_apart(const bucket& earlier, micros t) const;
+    bool is_pooled() const;
+    chart_source& gpu_in(std::size_t slot);
+    void sweep_regions();
 
-    gap_detector detector_;
-    std::size_t max_buckets_;
-    micros width_{1};
-    std::vector<bucket> buckets_;
-    std::size_t rows_ = 0;
-    span_list gaps_;
-    std::vector<span_list> throttling_;
-    std::map<std::string, region_lane> regions_;
-    std::unordered_map<std::uint64_t, region_lane*> open_;
-    std::unordered_map<int, std::string> types_;
-    std::map<std::pair<int, std::string>, busy_strip> work_;
-    std::vector<chart_data> counters_;
+    bool has_several_ranks_;
+    std::optional<current_rank> rank_;
+    std::map<std::string, std::size_t> gpu_numbers_;  // by the GPU's key in the job
+    std::vector<chart_source> gpus_;
+    std::optional<chart_source> host_;
+    std::map<std::string, interval_join::track> region_tracks_;
+    std::vector<region_lane> regions_;  // by track
 };
 
 }  // namespace gpumon

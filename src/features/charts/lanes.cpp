@@ -1,7 +1,6 @@
 #include "features/charts/lanes.hpp"
 
-#include <numeric>
-
+#include "features/charts/line_charts.hpp"
 #include "features/charts/time_scale.hpp"
 #include "report/html.hpp"
 #include "report/text_layout.hpp"
@@ -10,6 +9,7 @@ namespace gpumon {
 namespace {
 
 constexpr std::size_t max_region_lanes = 6;
+constexpr std::size_t max_work_lanes = 32;
 constexpr std::size_t max_notes = 200;
 
 std::string path(const char* kind, const std::string& shape) {
@@ -20,29 +20,36 @@ std::string rule_at(long x) { return formatted("M{} 0V{}", x, time_scale::height
 
 class lane_maker {
 public:
-    lane_maker(const summary& run, const chart_data& shape)
-        : run_(run), shape_(shape), scale_{run.elapsed} {}
+    lane_maker(const summary& job, const chart_data& data)
+        : job_(job), data_(data), scale_{job.elapsed} {}
 
-    std::string run() && {
+    std::string lanes() && {
         add_phases();
         add_regions();
+        if (has_load_lanes(job_)) lanes_ += html_load_lanes(job_);
         add_work();
         add_throttling();
         add_notes();
-        if (const std::string gaps = scale_.boxes(shape_.gaps()); !gaps.empty()) {
-            lanes_ += html_lane("no readings", time_scale::picture("gaps", path("gap", gaps)));
+        if (const std::string gaps = scale_.boxes(data_.host().rows.covered.holes());
+            !gaps.empty()) {
+            lanes_ += html_lane("no readings", time_scale::svg("gaps", path("gap", gaps)));
             marks_ += path("gap", gaps);
         }
-        return html_lane_box(legend(), lanes_, marks_);
+        return formatted(
+            R"(<div class="lanes"><div class="tools">{}<button id="reset" disabled>Whole run</button></div>
+{}<div class="row"><div class="side"><output id="now"></output></div><div class="plot" id="axis"></div></div></div>
+<svg class="hidden"><defs><g id="marks">{}</g></defs></svg>
+)",
+            legend(), lanes_, marks_);
     }
 
 private:
     std::string legend() const {
         std::string out;
-        for (std::size_t slot = 0; run_.gpus.size() > 1 && slot < run_.gpus.size(); ++slot) {
+        for (std::size_t slot = 0; data_.gpus().size() > 1 && slot < data_.gpus().size(); ++slot) {
             out += formatted(
-                R"(<button class="key g{0}" data-name="GPU {1}" aria-pressed="false"><svg viewBox="0 0 24 8"><path class="line" d="M0 4H24"/></svg>GPU {1}</button>)",
-                slot % 8, run_.gpus[slot].label());
+                R"(<button class="key {0}" data-name="{1}" aria-pressed="false"><svg viewBox="0 0 24 8"><path class="line" d="M0 4H24"/></svg>{1}</button>)",
+                line_style(slot), html_text(data_.gpus()[slot].name));
         }
         return out;
     }
@@ -50,7 +57,7 @@ private:
     void add_phases() {
         std::string boxes;
         std::string rules;
-        for (const phase& each : run_.phases) {
+        for (const phase& each : job_.phases) {
             const auto& [findings, undecided] = each.judged;
             const std::string text = !findings.empty()   ? findings[0].text
                                      : undecided.empty() ? ""
@@ -65,71 +72,74 @@ private:
         marks_ += path("boundary", rules);
     }
 
-    // The one that is picked also shades the charts.
+    // The region that the reader picks also shades the charts.
     void add_regions() {
         std::size_t count = 0;
-        for (const region_summary& region : run_.regions) {
-            const span_list* spans = shape_.region(region.name);
+        for (const region_summary& region : job_.regions) {
+            const interval_set* spans = data_.region(region.name);
             if (spans == nullptr || count == max_region_lanes) continue;
-            const std::string boxes = scale_.boxes(*spans);
+            const std::string boxes = scale_.boxes(spans->intervals());
             if (count++ == 0) marks_.insert(0, R"(<path id="picked"/>)");
             lanes_ += html_lane(
                 formatted(R"(<button class="pick" aria-pressed="false" title="{}">{}</button>)",
                           html_text(shortened(region.name, 200)),
                           html_text(shortened(region.name, 16))),
-                time_scale::picture("region", path("region", boxes)));
+                time_scale::svg("region", path("region", boxes)));
         }
     }
 
-    // The height is the share of each moment that the work took; any work at all shows.
+    // The height is the share of each moment that the work took, rounded up so that any work shows.
+    void add_work_lane(const std::string& name, time_slots<busy_time> work, std::size_t gpu_count,
+                       bool is_coarse) {
+        constexpr double steps = 8;
+        if (is_coarse) work.widen_for(8 * job_.elapsed);
+        std::vector<double> heights;
+        for (const busy_time& busy : work.slots()) {
+            const double share =
+                busy.seconds / to_seconds(work.width()) / static_cast<double>(gpu_count);
+            heights.push_back(std::ceil(std::min(share, 1.0) * steps) / steps);
+        }
+        lanes_ += html_lane(html_text(name), scale_.area(html_text(name), heights, work.width()));
+    }
+
     void add_work() {
-        constexpr long steps = 8;
-        for (const auto& [key, strip] : shape_.work()) {
-            std::string outline = formatted("M0 {}", time_scale::height);
-            long level = 0;
-            const std::size_t merged =
-                shape_.work().size() > 4 ? 8 : 1;  // to bound the page's size
-            for (std::size_t i = 0; i < strip.slots().size(); i += merged) {
-                const auto first = strip.slots().begin() + static_cast<long>(i);
-                const nanos busy =
-                    std::accumulate(first, first + static_cast<long>(merged), nanos{}) /
-                    static_cast<long>(merged);
-                const long next = (busy * steps + strip.width() - nanos{1}) / strip.width();
-                if (std::exchange(level, next) == next) continue;
-                outline += formatted("H{}V{}", scale_.x(strip.width() * static_cast<long>(i)),
-                                     time_scale::height - time_scale::height * level / steps);
+        std::vector<std::pair<const chart_source*, std::size_t>> lanes;
+        const auto find_lanes = [&](const chart_source& source) {
+            for (std::size_t kind = 0; kind < source.work.size() && lanes.size() < max_work_lanes;
+                 ++kind) {
+                if (!source.work[kind].slots().empty()) lanes.emplace_back(&source, kind);
             }
-            const std::string what = key.second == gpu_op_type::kernel ? "kernels"
-                                     : key.second == gpu_op_type::copy ? "copies"
-                                                                       : "paging";
-            lanes_ += html_lane(
-                run_.gpus.size() > 1 && key.first >= 0 ? formatted("GPU {} {}", key.first, what)
-                                                       : what,
-                time_scale::picture(what,
-                                    path("work", formatted("{}H{}V{}z", outline, time_scale::width,
-                                                           time_scale::height))));
+        };
+        find_lanes(data_.host());
+        std::ranges::for_each(data_.gpus(), find_lanes);
+        for (const auto& [source, kind] : lanes) {
+            const bool is_host = source == &data_.host();
+            const std::string prefix = !is_host && job_.gpus.size() > 1 ? source->name + ' ' : "";
+            // Many lanes are drawn more coarsely, to bound the page's size.
+            add_work_lane(prefix + chart_source::work_names.at(kind), source->work[kind],
+                          is_host ? 1 : data_.gpus_per_source(), lanes.size() > 4);
         }
     }
 
     void add_throttling() {
         std::string strips;
         std::string edge;
-        const auto count = static_cast<long>(run_.gpus.size());
-        for (std::size_t slot = 0; slot < run_.gpus.size(); ++slot) {
-            const span_list& spans = shape_.throttling(slot);
-            if (spans.spans().empty()) continue;
-            strips += formatted(
-                R"svg(<path class="throttle g{}" transform="translate(0 {})" d="{}"/>)svg",
-                slot % 8, time_scale::height / count * static_cast<long>(slot),
-                scale_.boxes(spans, time_scale::height / count));
+        const auto count = std::ssize(data_.gpus());
+        for (std::size_t slot = 0; slot < data_.gpus().size(); ++slot) {
+            const auto& spans = data_.gpus()[slot].throttled.intervals();
+            if (spans.empty()) continue;
+            strips +=
+                formatted(R"svg(<path class="throttle {}" transform="translate(0 {})" d="{}"/>)svg",
+                          line_style(slot), time_scale::height / count * static_cast<long>(slot),
+                          scale_.boxes(spans, time_scale::height / count));
             edge += scale_.boxes(spans, time_scale::height / 25);
         }
         if (strips.empty()) return;
-        lanes_ += html_lane("throttled", time_scale::picture("throttling", strips));
+        lanes_ += html_lane("throttled", time_scale::svg("throttling", strips));
         marks_ += path("throttled", edge);
     }
 
-    // Of very many, an even choice.
+    // Of very many messages or events, evenly spaced ones are shown.
     void add_notes() {
         std::string pins;
         std::string rules;
@@ -146,15 +156,15 @@ private:
             if (!pins.empty())
                 lanes_ += html_lane(std::string(kind) + 's', std::exchange(pins, {}));
         };
-        add(run_.messages, "message", [](const message&) { return true; });
-        add(run_.events, "event", [](const event& each) {
+        add(job_.messages, "message", [](const message&) { return true; });
+        add(job_.events, "event", [](const event& each) {
             return prominence_of(each) != prominence::routine && each.t > micros{};
         });
         marks_ += path("note", rules);
     }
 
-    const summary& run_;
-    const chart_data& shape_;
+    const summary& job_;
+    const chart_data& data_;
     time_scale scale_;
     std::string lanes_;
     std::string marks_;
@@ -169,18 +179,8 @@ std::string html_lane(const std::string& side, const std::string& content) {
         side, content);
 }
 
-std::string html_lane_box(const std::string& legend, const std::string& lanes,
-                          const std::string& marks) {
-    return formatted(
-        R"(<div class="lanes"><div class="tools">{}<button id="reset" disabled>Whole run</button></div>
-{}<div class="row"><div class="side"><output id="now"></output></div><div class="plot" id="axis"></div></div></div>
-<svg class="hidden"><defs><g id="marks">{}</g></defs></svg>
-)",
-        legend, lanes, marks);
-}
-
-std::string html_lanes(const summary& run, const chart_data& shape) {
-    return lane_maker(run, shape).run();
+std::string html_lanes(const summary& job, const chart_data& data) {
+    return lane_maker(job, data).lanes();
 }
 
 }  // namespace gpumon

@@ -1,16 +1,22 @@
-// The strip above the charts, and the marks that it shares with them: phases, regions, messages,
-// throttling and gaps.
+// The lanes above the charts, and the marks that they share with the charts: phases, regions, the
+// trace, messages, throttling and holes in the rows.
 #pragma once
 
 #include "features/charts/chart_data.hpp"
+#include "features/summary.hpp"
 
 namespace gpumon {
 
-std::string html_lanes(const summary& run, const chart_data& shape);
+std::string html_lanes(const summary& job, const chart_data& data);
 
-// One lane, and the box around them all with the time axis. Their arguments are markup.
+// The ranks of a merged job also get lanes that show the load of each GPU, or of each group of
+// them.
+inline bool has_load_lanes(const summary& job) {
+    return job.ranks.size() > 1 && job.gpus.size() > 1;
+}
+std::string html_load_lanes(const summary& job);
+
+// One lane. Both arguments are markup.
 std::string html_lane(const std::string& side, const std::string& content);
-std::string html_lane_box(const std::string& legend, const std::string& lanes,
-                          const std::string& marks);
 
 }  // namespace gpumon

@@ -16,7 +16,7 @@ struct chart_kind {
     double floor;  // below this throughout, there is nothing to see
 };
 
-// The others repeat one of these, and are in the table of metrics.
+// The metrics that are not listed repeat one of these, and are only in the table of metrics.
 constexpr auto kinds = std::to_array<chart_kind>({
     {metric::util, "Utilisation", 0},
     {metric::sm_active, "SM activity", 0},
@@ -40,7 +40,7 @@ constexpr auto kinds = std::to_array<chart_kind>({
     {metric::rss, "Host memory", 0},
 });
 
-constexpr auto counter_kinds = std::to_array<chart_kind>({
+constexpr auto fine_kinds = std::to_array<chart_kind>({
     {metric::sm_active, "SM activity, from the counters", 0},
     {metric::dram_bandwidth, "DRAM traffic, from the counters", 0},
     {metric::pcie_rx, "PCIe, host to device, from the counters", 2e8},
@@ -49,8 +49,7 @@ constexpr auto counter_kinds = std::to_array<chart_kind>({
 
 // Where one line's values are.
 struct line_source {
-    const chart_data& shape;
-    std::size_t place;
+    const chart_series& series;
     std::string style;
     std::string name;
 };
@@ -61,13 +60,13 @@ struct y_axis {
     std::string unit_text;
 };
 
-y_axis axis_for(metric id, double most) {
+y_axis axis_for(metric id, double greatest) {
     const unit of = about(id).unit;
     if (of == unit::ratio) return {1, 0.01, "%"};
-    const double decade = std::pow(10, std::floor(std::log10(std::max(most, 1.0))));
+    const double decade = std::pow(10, std::floor(std::log10(std::max(greatest, 1.0))));
     double top = 10 * decade;
     for (const double step : {8.0, 6.0, 5.0, 4.0, 3.0, 2.0, 1.5, 1.0}) {
-        if (step * decade >= most) top = step * decade;
+        if (step * decade >= greatest) top = step * decade;
     }
     if (of != unit::bytes && of != unit::bytes_per_s)
         return {top, 1, of == unit::celsius ? "°C" : std::string(unit_name(of))};
@@ -75,9 +74,9 @@ y_axis axis_for(metric id, double most) {
     return {top, factor, formatted("{}B{}", prefix, of == unit::bytes ? "" : "/s")};
 }
 
-// The mean as a line, and where rows were thinned, their range as a band. Both break at a gap.
-std::string series(const chart_data& shape, std::size_t place, metric id, const time_scale& scale,
-                   double top) {
+// Draws the mean as a line and, where readings were thinned, their range as a band. Both break
+// where there are no readings.
+std::string paths_of(const chart_series& series, metric id, const time_scale& scale, double top) {
     std::string line;
     std::string band;
     std::vector<std::string> way_back;
@@ -86,45 +85,47 @@ std::string series(const chart_data& shape, std::size_t place, metric id, const 
         for (; !way_back.empty(); way_back.pop_back())
             band += way_back.back() + (way_back.size() == 1 ? "z" : "");
     };
-    for (const chart_data::bucket& bucket : shape.buckets()) {
-        const chart_data::column_digest& digest = bucket.digests[place];
-        const auto mean = digest.means.mean(id);
-        if (!mean || bucket.follows_gap) close();
+    std::optional<nanos> last;
+    for (const chart_point& slot : series.points.slots()) {
+        if (slot.count == 0) continue;
+        const auto mean = slot.means.mean(id);
+        if (!mean || (last && !series.covered.contains({*last, slot.span.begin}))) close();
+        last = slot.span.end;
         if (!mean) continue;
-        const long x = scale.x((bucket.first + bucket.last) / 2);
+        const long x = scale.x(slot.span.begin + slot.span.length() / 2);
         const auto point = [&](char lead, double value) {
             return formatted("{}{} {}", lead, x,
                              std::lround((1 - value / top) * time_scale::height));
         };
         line += point(way_back.empty() ? 'M' : ' ', *mean);
-        band += point(way_back.empty() ? 'M' : ' ', digest.range.most(id));
-        way_back.push_back(point(' ', digest.range.least(id)));
+        band += point(way_back.empty() ? 'M' : ' ', slot.range.max(id));
+        way_back.push_back(point(' ', slot.range.min(id)));
     }
     close();
-    return (shape.is_thinned() ? formatted(R"(<path class="band" d="{}"/>)", band) : "") +
+    return (series.is_thinned() ? formatted(R"(<path class="band" d="{}"/>)", band) : "") +
            formatted(R"(<path class="line" d="{}"/>)", line);
 }
 
-// Empty if there is nothing to see.
+// If there is nothing to see, it returns nothing, and adds the chart's id to `flat`.
 std::string chart(const chart_kind& kind, const char* id_prefix, std::string_view caption,
                   const std::vector<line_source>& lines, const time_scale& scale,
                   std::vector<std::string>& flat) {
     const metric_info& info = about(kind.id);
-    double most = -1;
+    double greatest = -1;
     for (const line_source& line : lines) {
-        for (const chart_data::bucket& bucket : line.shape.buckets())
-            most = std::max(most, bucket.digests[line.place].range.most(kind.id));
+        for (const chart_point& slot : line.series.points.slots())
+            greatest = std::max(greatest, slot.range.max(kind.id));
     }
-    if (most >= 0 && most < kind.floor) flat.push_back(id_prefix + std::string(info.name));
-    if (most < kind.floor) return "";
+    if (greatest >= 0 && greatest < kind.floor) flat.push_back(id_prefix + std::string(info.name));
+    if (greatest < kind.floor) return "";
 
-    const y_axis axis = axis_for(kind.id, most);
+    const y_axis axis = axis_for(kind.id, greatest);
     std::string content = R"(<use href="#marks"/>)";
     for (const line_source& line : lines) {
         content += formatted(
             "\n"
             R"(<g class="series {}" data-name="{}">{}</g>)",
-            line.style, line.name, series(line.shape, line.place, kind.id, scale, axis.top));
+            line.style, html_text(line.name), paths_of(line.series, kind.id, scale, axis.top));
     }
     const double top = axis.top / axis.per_unit;
     return formatted(
@@ -133,41 +134,52 @@ std::string chart(const chart_kind& kind, const char* id_prefix, std::string_vie
 <div class="row"><div class="side y"><span>{1:g} {2}</span><span>{5:g}</span><span>0</span></div><div class="plot">{6}</div></div></section>
 )",
         id_prefix + std::string(info.name), top, axis.unit_text, html_text(kind.title),
-        html_text(caption), top / 2, time_scale::picture(html_text(kind.title), content));
+        html_text(caption), top / 2, time_scale::svg(html_text(kind.title), content));
+}
+
+// The sum over a merged job's GPUs, whose trends have slots of one width.
+chart_series total_power(const summary& job) {
+    const trend& first = job.gpus[0].over_time;
+    chart_series total(1024);
+    for (std::size_t i = 0; first.start_of(i) < job.elapsed; ++i) {
+        std::optional<double> watts;
+        for (const gpu_summary& gpu : job.gpus) {
+            const bool is_own = gpu.energy.joules && i < gpu.over_time.slots().size();
+            if (is_own) add_known(watts, gpu.over_time.slots()[i].mean(metric::power));
+        }
+        readings values;
+        values.set(metric::power, watts);
+        total.add(first.start_of(i) + first.width() / 2, values,
+                  {first.start_of(i), first.start_of(i + 1)});
+    }
+    return total;
 }
 
 }  // namespace
 
-std::string html_chart(metric id, const char* title, std::string_view caption,
-                       const chart_data& shape, const std::vector<std::string>& names,
-                       micros elapsed) {
-    std::vector<line_source> lines;
-    lines.reserve(names.size());
-    for (std::size_t slot = 0; slot < names.size(); ++slot)
-        lines.push_back({shape, slot, formatted("g{}", slot), names[slot]});
-    std::vector<std::string> flat;
-    return chart({id, title, 0}, "", caption, lines, {elapsed}, flat);
-}
-
-std::string html_charts(const summary& run, const chart_data& shape) {
+std::string html_charts(const summary& job, const chart_data& data) {
+    const time_scale scale{job.elapsed};
+    const std::vector<line_source> host = {{data.host().rows, "host", ""}};
+    std::vector<line_source> gpus;
+    std::vector<line_source> fine;
+    for (const chart_source& gpu : data.gpus()) {
+        gpus.push_back({gpu.rows, line_style(gpus.size()), gpu.name});
+        fine.push_back({gpu.fine, gpus.back().style, gpu.name});
+    }
     std::string out;
     std::vector<std::string> flat;
-    const std::vector<line_source> host = {{shape, run.gpus.size(), "host", ""}};
-    std::vector<line_source> gpus;
-    std::vector<line_source> counters;
-    for (std::size_t slot = 0; slot < run.gpus.size(); ++slot) {
-        const line_source& line = gpus.emplace_back(
-            line_source{shape, slot, formatted("g{}", slot % 8), "GPU " + run.gpus[slot].label()});
-        if (!shape.counters().empty())
-            counters.push_back({shape.counters()[slot], 0, line.style, line.name});
+    if (job.ranks.size() > 1 && job.gpus.size() > 1) {
+        out += chart({metric::power, "Power of the whole job", 0}, "total_",
+                     "The sum over the GPUs that were being recorded.",
+                     {{total_power(job), "host", ""}}, scale, flat);
     }
-    for (const chart_kind& kind : counter_kinds)
+    for (const chart_kind& kind : fine_kinds)
         out += chart(kind, "fine_",
-                     "Counted by the hardware for the whole card, at the rate of --counters.",
-                     counters, {run.elapsed}, flat);
+                     "Counted by the hardware for the whole card, at the rate of --counters.", fine,
+                     scale, flat);
     for (const chart_kind& kind : kinds)
         out += chart(kind, "", about(kind.id).meaning,
-                     about(kind.id).scope == scope::host ? host : gpus, {run.elapsed}, flat);
+                     about(kind.id).scope == scope::host ? host : gpus, scale, flat);
     if (!flat.empty())
         out += formatted("<p>Near zero throughout, and not drawn: {}.</p>\n", join(flat, ", "));
     return out;

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "features/charts/chart_data.hpp"
+#include "features/summary.hpp"
 
 namespace gpumon {
 
-std::string html_charts(const summary& run, const chart_data& shape);
+std::string html_charts(const summary& job, const chart_data& data);
 
-// One chart, with a line for each of `names`, from the slots of `shape` in order. Its text is ours.
-std::string html_chart(metric id, const char* title, std::string_view caption,
-                       const chart_data& shape, const std::vector<std::string>& names,
-                       micros elapsed);
+// The class that gives the n-th GPU's line its colour and dashes.
+inline std::string line_style(std::size_t n) { return 'g' + std::to_string(n % 8); }
 
 }  // namespace gpumon

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "analysis/interval_set.hpp"
 #include "base/text/format.hpp"
-#include "features/charts/chart_data.hpp"
 
 namespace gpumon {
 
@@ -20,18 +20,32 @@ struct time_scale {
     }
 
     // A path of boxes, from the top down to `depth`.
-    std::string boxes(const span_list& list, long depth = height) const {
+    std::string boxes(const std::vector<time_interval>& intervals, long depth = height) const {
         std::string path;
-        for (const auto& [from, to] : list.spans()) {
+        for (const auto& [from, to] : intervals) {
             path += formatted("M{} 0V{}H{}V0z", x(from), depth, std::max(x(to), x(from) + 1));
         }
         return path;
     }
 
-    static std::string picture(const std::string& label, const std::string& content) {
+    // `label` and `content` are markup.
+    static std::string svg(const std::string& label, const std::string& content) {
         return formatted(
             R"(<svg class="time" viewBox="0 0 {} {}" preserveAspectRatio="none" role="img" aria-label="{}">{}</svg>)",
             width, height, label, content);
+    }
+
+    // A filled outline, with a height from 0 to 1 for each slot of time.
+    std::string area(const std::string& label, const std::vector<double>& heights,
+                     nanos slot_width) const {
+        std::string outline = formatted("M0 {}", height);
+        long level = height;
+        for (std::size_t i = 0; i <= heights.size(); ++i) {
+            const long next = i < heights.size() ? std::lround(height * (1 - heights[i])) : height;
+            if (std::exchange(level, next) != next)
+                outline += formatted("H{}V{}", x(slot_width * static_cast<long>(i)), next);
+        }
+        return svg(label, formatted(R"(<path class="work" d="{}z"/>)", outline));
     }
 };
 

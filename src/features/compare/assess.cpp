@@ -14,8 +14,8 @@ namespace {
 constexpr std::size_t max_quantities = 200;
 constexpr std::size_t max_warnings = 20;
 
-constexpr std::array headline = {quantity::time,        quantity::energy, quantity::power,
-                                 quantity::peak_memory, "sm_active",      "dram_active"};
+constexpr std::array headline = {compared::time,        compared::energy, compared::power,
+                                 compared::peak_memory, "sm_active",      "dram_active"};
 
 bool is_compared(const std::string& name) {
     return name.find(':') != std::string::npos ||
@@ -61,9 +61,9 @@ void add_hyperfines_figures(cell_result& out) {
     const auto mean_of = [&](const char* name) {
         return out.find(name) != nullptr ? std::optional(out.find(name)->mean) : std::nullopt;
     };
-    out.user = mean_of(quantity::user);
-    out.system = mean_of(quantity::system);
-    const measured_quantity* time = out.find(quantity::time);
+    out.user = mean_of(compared::user);
+    out.system = mean_of(compared::system);
+    const measured_quantity* time = out.find(compared::time);
     if (time == nullptr) return;
     out.times = time->values;
     out.mean = time->mean;
@@ -179,7 +179,7 @@ comparison assess(const matrix& span, const std::vector<cell>& cells,
             const bool is_shown = ratio->excludes(1) && std::abs(ratio->value - 1) > 1e-9;
             out.comparisons.push_back(
                 {result.command, index, name, ratio->value, ratio->low, ratio->high, is_shown});
-            differs = differs || (is_shown && (name == quantity::time || name == quantity::energy));
+            differs = differs || (is_shown && (name == compared::time || name == compared::energy));
         }
         explanation why{result.command, index};
         if (differs) add_metric_changes(why, runs[0], runs[i], ignores_failure);

@@ -8,7 +8,7 @@ namespace {
 
 // hyperfine's own exports have only the times.
 std::vector<double> values_of(const cell_result& result, const std::string& name) {
-    if (name == quantity::time) return result.times;
+    if (name == compared::time) return result.times;
     return result.find(name) != nullptr ? result.find(name)->values : std::vector<double>{};
 }
 
@@ -49,10 +49,10 @@ void hold_to_baseline(comparison& now, const comparison& baseline,
             name != result.label)
             now.warnings.push_back(
                 formatted("{} is held to the baseline's only result, {}", result.label, name));
-        for (const std::string name : {quantity::time, quantity::energy}) {
+        for (const std::string name : {compared::time, compared::energy}) {
             const std::vector<double> before = values_of(*saved, name);
             const auto ratio = unpaired_ratio(before, values_of(result, name));
-            if (!ratio && (name == quantity::time || !before.empty())) {
+            if (!ratio && (name == compared::time || !before.empty())) {
                 now.warnings.push_back(formatted(
                     "{}: its {} is not checked, which needs two readings or more on each side",
                     result.label, name));

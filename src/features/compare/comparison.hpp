@@ -1,7 +1,7 @@
 // What a comparison came to. Its fields are the JSON export, a superset of hyperfine's.
 #pragma once
 
-#include "features/kernels/results.hpp"
+#include "features/kernels/feature.hpp"
 
 namespace gpumon {
 

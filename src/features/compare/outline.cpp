@@ -6,27 +6,26 @@
 #include "base/text/strings.hpp"
 #include "base/text/symbols.hpp"
 #include "features/compare/trial.hpp"
-#include "features/kernels/section.hpp"
 #include "report/quantity.hpp"
 #include "report/text_layout.hpp"
 
 namespace gpumon {
 namespace {
 
-using row_of_cells = std::vector<std::string>;
+using row_of_cells = std::vector<table_cell>;
 
-// With more, each gets only its line of the first table.
+// With more commands than this, each gets only its line of the first table.
 constexpr std::size_t max_cells_in_detail = 6;
 
-std::string value_text(const std::string& name, double mean, std::optional<double> doubt) {
+std::string value_text(const std::string& name, double mean, std::optional<double> deviation) {
     const auto in = [&](const char* unit) {
-        return doubt ? plus_minus_text(mean, *doubt, unit) : si_text(mean, unit);
+        return deviation ? plus_minus_text(mean, *deviation, unit) : si_text(mean, unit);
     };
-    if (name == quantity::time || name.starts_with(quantity::region_time)) return in("s");
-    if (name == quantity::energy || name.starts_with(quantity::region_energy)) return in("J");
-    if (name == quantity::peak_memory) return si_text(mean, "B");
+    if (name == compared::time || name.starts_with(compared::region_time)) return in("s");
+    if (name == compared::energy || name.starts_with(compared::region_energy)) return in("J");
+    if (name == compared::peak_memory) return si_text(mean, "B");
     if (const auto id = find_metric(name)) return quantity_text(*id, mean);
-    return formatted("{:.5g}", mean) + (doubt > 0.0 ? formatted(" ± {:.2g}", *doubt) : "");
+    return formatted("{:.5g}", mean) + (deviation > 0.0 ? formatted(" ± {:.2g}", *deviation) : "");
 }
 
 std::string value_in(const cell_result& result, const std::string& name) {
@@ -52,7 +51,7 @@ const ratio_result* ratio_in(const std::vector<ratio_result>& all, std::size_t i
 std::string change_text(const ratio_result& each) {
     if (!each.different) return "no difference shown";
     const bool is_time =
-        each.metric == quantity::time || each.metric.starts_with(quantity::region_time);
+        each.metric == compared::time || each.metric.starts_with(compared::region_time);
     if (is_time)
         return each.ratio < 1 ? formatted("{:.3g} times as fast", 1 / each.ratio)
                               : formatted("{:.3g} times as slow", each.ratio);
@@ -74,16 +73,11 @@ std::string status_text(const cell_result& each) {
                                            : each.status;
 }
 
-void drop_empty_columns(std::vector<row_of_cells>& rows) {
-    for (std::size_t i = rows[0].size(); i-- > 0;) {
-        if (!std::all_of(rows.begin() + 1, rows.end(),
-                         [&](const row_of_cells& cells) { return cells[i] == "-"; }))
-            continue;
-        for (row_of_cells& cells : rows) cells.erase(cells.begin() + static_cast<long>(i));
-    }
+void add_statement(section& into, std::string text) {
+    into.add(paragraph{"", std::move(text), false});
 }
 
-section overview_of(const comparison& all, std::size_t longest_name) {
+section overview_of(const comparison& all, std::size_t name_width) {
     const bool has_settings = !all.results[0].parameters.empty();
     const bool all_pass = std::all_of(all.results.begin(), all.results.end(),
                                       [](const auto& each) { return each.status == "passed"; });
@@ -91,47 +85,40 @@ section overview_of(const comparison& all, std::size_t longest_name) {
         std::all_of(all.results.begin(), all.results.end(),
                     [&](const auto& each) { return each.command == all.results[0].command; });
     const bool is_brief = all.results.size() > max_cells_in_detail;
-    section made{"Results"};
-
-    row_of_cells titles = {"#", "command"};
+    table made{{"#", "command"}};
+    std::vector<std::string>& titles = made.titles;
     for (const auto& [name, value] : all.results[0].parameters)
-        titles.push_back(shortened(name, longest_name));
+        titles.push_back(shortened(name, name_width));
+    made.alignment = std::string(titles.size() + 1, 'l') + 'r';
     titles.insert(titles.end(), {"status", "runs", "time", "energy", "power", "memory", "SM",
                                  "DRAM", "time against 1"});
-    made.rows.push_back(titles);
     for (std::size_t i = 0; i < all.results.size(); ++i) {
         const cell_result& each = all.results[i];
         row_of_cells cells = {std::to_string(i + 1), has_settings && is_one_command
                                                          ? "-"
-                                                         : shortened(each.command, longest_name)};
+                                                         : shortened(each.command, name_width)};
         for (const auto& [name, value] : each.parameters)
-            cells.push_back(value.empty() ? "(none)" : shortened(value, longest_name));
+            cells.emplace_back(value.empty() ? "(none)" : shortened(value, name_width));
         cells.insert(cells.end(), {all_pass && !has_settings ? "-" : status_text(each),
                                    std::to_string(each.exit_codes.size())});
-        for (const char* name : {quantity::time, quantity::energy, quantity::power,
-                                 quantity::peak_memory, "sm_active", "dram_active"})
-            cells.push_back(value_in(each, name));
+        for (const char* name : {compared::time, compared::energy, compared::power,
+                                 compared::peak_memory, "sm_active", "dram_active"})
+            cells.emplace_back(value_in(each, name));
         const ratio_result* ratio =
-            is_brief ? ratio_in(all.comparisons, i, quantity::time) : nullptr;
-        cells.push_back(ratio != nullptr ? ratio_text(*ratio) : "-");
+            is_brief ? ratio_in(all.comparisons, i, compared::time) : nullptr;
+        cells.emplace_back(ratio != nullptr ? ratio_text(*ratio) : "-");
         made.rows.push_back(std::move(cells));
     }
-    drop_empty_columns(made.rows);
-    made.alignment =
-        std::string(static_cast<std::size_t>(
-                        std::find(made.rows[0].rbegin(), made.rows[0].rend(), "runs").base() -
-                        made.rows[0].begin() - 1),
-                    'l') +
-        'r';
-    return made;
+    made.drop_empty_columns();
+    return {part::body, "Results", {made}};
 }
 
-// Those that the first table does not show in full.
-section commands_of(const comparison& all, std::size_t longest_name) {
+// The commands that the first table does not show in full.
+section commands_of(const comparison& all, std::size_t name_width) {
     named<std::vector<std::string>> numbers;
     for (std::size_t i = 0; i < all.results.size(); ++i) {
         const cell_result& each = all.results[i];
-        if (each.parameters.empty() && shortened(each.command, longest_name) == each.shell_command)
+        if (each.parameters.empty() && shortened(each.command, name_width) == each.shell_command)
             continue;
         auto same = std::find_if(numbers.begin(), numbers.end(), [&](const auto& other) {
             return other.first == each.shell_command;
@@ -139,19 +126,20 @@ section commands_of(const comparison& all, std::size_t longest_name) {
         if (same == numbers.end()) same = numbers.insert(same, {each.shell_command, {}});
         same->second.push_back(std::to_string(i + 1));
     }
-    section made{"Commands"};
+    section made{part::body, "Commands"};
     for (const auto& [command, cells] : numbers)
-        made.sentences.push_back(
+        add_statement(
+            made,
             formatted("{}: {}", cells.size() == all.results.size() ? "All" : join(cells, ", "),
                       shortened(command, 1000)));
     return made;
 }
 
-// Where the cells are not each set against the first.
-section parts_of(const comparison& all, std::size_t longest_name) {
+// The figures and regions of every command, for when they are not each set against the first.
+section parts_of(const comparison& all, std::size_t name_width) {
     constexpr std::size_t max_columns = 8;
     std::vector<std::string> names;
-    for (const std::string_view prefix : {quantity::figure, quantity::region_time}) {
+    for (const std::string_view prefix : {compared::figure, compared::region_time}) {
         for (const cell_result& each : all.results) {
             for (const auto& [name, found] : each.metrics) {
                 if (name.starts_with(prefix) && names.size() < max_columns &&
@@ -160,20 +148,22 @@ section parts_of(const comparison& all, std::size_t longest_name) {
             }
         }
     }
-    section made{"Figures and regions"};
-    for (std::size_t i = 0; !names.empty() && i <= all.results.size(); ++i) {
-        row_of_cells& cells = made.rows.emplace_back(1, i == 0 ? "#" : std::to_string(i));
-        for (const std::string& name : names)
-            cells.push_back(i == 0 ? shortened(quantity_title(name), longest_name)
-                                   : value_in(all.results[i - 1], name));
+    table made{{"#"}};
+    for (const std::string& name : names)
+        made.titles.push_back(shortened(quantity_title(name), name_width));
+    for (std::size_t i = 0; !names.empty() && i < all.results.size(); ++i) {
+        row_of_cells& cells = made.rows.emplace_back(1, std::to_string(i + 1));
+        for (const std::string& name : names) cells.emplace_back(value_in(all.results[i], name));
     }
-    return made;
+    section parts{part::body, "Figures and regions"};
+    parts.add(std::move(made));
+    return parts;
 }
 
 section failures_of(const comparison& all) {
-    section made{"Failures"};
+    section made{part::body, "Failures"};
     if (!all.fails_when.empty())
-        made.sentences.push_back("It fails when " + join(all.fails_when, ", or ") + '.');
+        add_statement(made, "It fails when " + join(all.fails_when, ", or ") + '.');
     named<std::vector<std::string>> by_cause;
     for (std::size_t i = 0; i < all.results.size(); ++i) {
         const auto& cause = all.results[i].cause;
@@ -184,25 +174,22 @@ section failures_of(const comparison& all) {
         same->second.push_back(std::to_string(i + 1));
     }
     for (const auto& [cause, numbers] : by_cause)
-        made.sentences.push_back(formatted("{}: {}", join(numbers, ", "), shortened(cause, 600)));
+        add_statement(made, formatted("{}: {}", join(numbers, ", "), shortened(cause, 600)));
     return made;
 }
 
-// Regions and figures, of a lone cell or of one against the first.
-section detail_of(const comparison& all, std::size_t index, std::size_t longest_name) {
+// The regions and figures of a lone command, or of one command against the first.
+section detail_of(const comparison& all, std::size_t index, std::size_t name_width) {
     const cell_result& result = all.results[index];
-    section made{index == 0 ? "Parts of 1" : formatted("{} against 1", index + 1),
-                 {},
-                 {{"", "1", std::to_string(index + 1), "ratio [95% interval]", ""}},
-                 "lrrrl"};
-    if (index == 0) made.rows = {{"", "mean"}};
+    table made{{"", "1", std::to_string(index + 1), "ratio [95% interval]", ""}, "lrrrl"};
+    if (index == 0) made.titles = {"", "mean"};
     for (const auto& [name, found] : result.metrics) {
         const ratio_result* ratio = ratio_in(all.comparisons, index, name);
         const bool is_users = name.find(':') != std::string::npos;
-        if (!is_users && (index == 0 || (name != quantity::time && name != quantity::energy)))
+        if (!is_users && (index == 0 || (name != compared::time && name != compared::energy)))
             continue;
         made.rows.push_back(
-            {shortened(quantity_title(name), longest_name), value_in(all.results[0], name)});
+            {shortened(quantity_title(name), name_width), value_in(all.results[0], name)});
         if (index == 0) continue;
         made.rows.back().insert(
             made.rows.back().end(),
@@ -211,8 +198,9 @@ section detail_of(const comparison& all, std::size_t index, std::size_t longest_
              : found.values.size() < 2 ? "needs two runs"
                                        : "needs values above 0 in both"});
     }
-    if (made.rows.size() == 1) made.rows.clear();
-    return made;
+    section detail{part::body, index == 0 ? "Parts of 1" : formatted("{} against 1", index + 1)};
+    detail.add(std::move(made));
+    return detail;
 }
 
 row_of_cells kernel_columns(const std::optional<kernel_summary>& kernel) {
@@ -221,38 +209,41 @@ row_of_cells kernel_columns(const std::optional<kernel_summary>& kernel) {
             shape_text(kernel->grid) + " of " + shape_text(kernel->block)};
 }
 
-void add_kernels(section& made, const explanation& why, std::size_t longest_name) {
+void add_kernels(section& made, const explanation& why, std::size_t name_width) {
     if (why.traced && why.kernels.empty())
-        made.sentences.emplace_back("No kernel differs in time, count or launch shape.");
+        add_statement(made, "No kernel differs in time, count or launch shape.");
     if (why.kernels.empty()) return;
-    made.sentences.emplace_back(
-        why.names_match ? "These kernels differ, the greatest change first:"
-        : !why.kernels[0].first || !why.kernels[0].second
-            ? "One of them launched no kernel that the trace saw:"
-            : "The kernels' names do not match, so they stand side by side, by time:");
-    if (why.kernels_omitted > 0)
-        made.sentences.back().insert(made.sentences.back().size() - 1,
-                                     formatted(" ({} more are left out)", why.kernels_omitted));
+    add_statement(
+        made,
+        formatted("{}{}:",
+                  why.names_match ? "These kernels differ, the greatest change first"
+                  : !why.kernels[0].first || !why.kernels[0].second
+                      ? "One of them launched no kernel that the trace saw"
+                      : "The kernels' names do not match, so they stand side by side, by time",
+                  why.kernels_omitted > 0
+                      ? formatted(" ({} more are left out)", why.kernels_omitted)
+                      : ""));
     const std::string second = std::to_string(why.index + 1);
     const auto name = [&](const std::optional<kernel_summary>& kernel) {
-        const std::size_t room = why.names_match ? longest_name : longest_name * 2 / 3;
+        const std::size_t room = why.names_match ? name_width : name_width * 2 / 3;
         return kernel ? shortened(brief_name(kernel->name, room), room) : "-";
     };
-    made.rows = {{"kernel", "time in 1", "count", "blocks", "kernel", "time in " + second, "count",
-                  "blocks"}};
+    table kernels{{"kernel", "time in 1", "count", "blocks", "kernel", "time in " + second, "count",
+                   "blocks"},
+                  "lrrrlr"};
     for (const kernel_pair& each : why.kernels) {
-        row_of_cells& cells = made.rows.emplace_back(kernel_columns(each.first));
+        row_of_cells& cells = kernels.rows.emplace_back(kernel_columns(each.first));
         cells.insert(cells.begin(),
                      name(each.first || !why.names_match ? each.first : each.second));
-        cells.push_back(why.names_match ? "-" : name(each.second));
+        cells.emplace_back(why.names_match ? "-" : name(each.second));
         std::ranges::copy(kernel_columns(each.second), std::back_inserter(cells));
     }
-    drop_empty_columns(made.rows);
-    made.alignment = why.names_match ? "lr" : "lrrrlr";
+    kernels.drop_empty_columns();
+    made.add(std::move(kernels));
 }
 
-section reasons_of(const explanation& why, std::size_t longest_name) {
-    section made{formatted("How {} differs from 1", why.index + 1)};
+section reasons_of(const explanation& why, std::size_t name_width) {
+    section made{part::body, formatted("How {} differs from 1", why.index + 1)};
     std::vector<std::string> changes;
     changes.reserve(why.metrics.size());
     for (const metric_change& each : why.metrics) {
@@ -260,73 +251,73 @@ section reasons_of(const explanation& why, std::size_t longest_name) {
                                     value_text(each.metric, each.first, {}),
                                     value_text(each.metric, each.second, {})));
     }
-    if (!changes.empty()) made.sentences.push_back("Changed most: " + join(changes, "; ") + '.');
+    if (!changes.empty()) add_statement(made, "Changed most: " + join(changes, "; ") + '.');
     if (!why.findings_lost.empty())
-        made.sentences.push_back("Only 1 has the finding " + join(why.findings_lost, ", ") + '.');
+        add_statement(made, "Only 1 has the finding " + join(why.findings_lost, ", ") + '.');
     if (!why.findings_gained.empty())
-        made.sentences.push_back(formatted("Only {} has the finding {}.", why.index + 1,
-                                           join(why.findings_gained, ", ")));
-    add_kernels(made, why, longest_name);
-    if (made.sentences.empty())
-        made.sentences.emplace_back(
-            "No metric or finding differs much, and no kernels were traced.");
+        add_statement(made, formatted("Only {} has the finding {}.", why.index + 1,
+                                      join(why.findings_gained, ", ")));
+    add_kernels(made, why, name_width);
+    if (made.blocks.empty())
+        add_statement(made, "No metric or finding differs much, and no kernels were traced.");
     return made;
 }
 
 section baseline_of(const comparison& all) {
-    section made{"Against the baseline", {}, {}, "llrl"};
+    section made{part::body, "Against the baseline"};
     for (const std::string& text : all.regressions)
-        made.sentences.push_back("Regression: " + text + '.');
-    if (!all.against_baseline.empty()) made.rows.push_back({"#", "", "ratio [95% interval]", ""});
+        add_statement(made, "Regression: " + text + '.');
+    table ratios{{"#", "", "ratio [95% interval]", ""}, "llrl"};
     for (const ratio_result& each : all.against_baseline)
-        made.rows.push_back({std::to_string(each.index + 1), each.metric, ratio_text(each),
-                             verdict_text(all, each, false)});
+        ratios.rows.push_back({std::to_string(each.index + 1), each.metric, ratio_text(each),
+                               verdict_text(all, each, false)});
+    made.add(std::move(ratios));
     return made;
 }
 
 }  // namespace
 
 std::string quantity_title(const std::string& name) {
-    if (name.starts_with(quantity::region_time))
-        return "region " + name.substr(quantity::region_time.size());
-    if (name.starts_with(quantity::region_energy))
-        return "energy of " + name.substr(quantity::region_energy.size());
-    if (name.starts_with(quantity::figure)) return name.substr(quantity::figure.size());
-    return name == quantity::peak_memory ? "peak memory" : name;
+    if (name.starts_with(compared::region_time))
+        return "region " + name.substr(compared::region_time.size());
+    if (name.starts_with(compared::region_energy))
+        return "energy of " + name.substr(compared::region_energy.size());
+    if (name.starts_with(compared::figure)) return name.substr(compared::figure.size());
+    return name == compared::peak_memory ? "peak memory" : name;
 }
 
-std::vector<section> outline_of(const comparison& result, std::size_t longest_name) {
-    std::vector<section> sections = {overview_of(result, longest_name),
-                                     commands_of(result, longest_name), failures_of(result)};
+document outline_of(const comparison& result, std::size_t name_width) {
+    std::deque<section> sections = {overview_of(result, name_width),
+                                    commands_of(result, name_width), failures_of(result)};
     const auto& cells = result.results;
     const bool has_reference = !cells[0].times.empty();
     for (std::size_t i = cells.size() > 1 ? 1 : 0;
          has_reference && cells.size() <= max_cells_in_detail && i < cells.size(); ++i) {
-        sections.push_back(detail_of(result, i, longest_name));
+        sections.push_back(detail_of(result, i, name_width));
         for (const explanation& why : result.explanations) {
             if (why.index == static_cast<std::int64_t>(i))
-                sections.push_back(reasons_of(why, longest_name));
+                sections.push_back(reasons_of(why, name_width));
         }
     }
     if (!has_reference || cells.size() > max_cells_in_detail)
-        sections.push_back(parts_of(result, longest_name));
+        sections.push_back(parts_of(result, name_width));
     sections.push_back(baseline_of(result));
-    sections.push_back({"Warnings", result.warnings});
-    section& notes = sections.emplace_back(
-        section{"Method",
-                {formatted("Stopped {}. The order's seed was {}. ± is one standard deviation.",
-                           result.stopped, result.seed)}});
+    section& warnings = sections.emplace_back(section{part::body, "Warnings"});
+    for (const std::string& text : result.warnings) add_statement(warnings, text);
+    section& notes = sections.emplace_back(section{part::body, "Method"});
+    add_statement(notes,
+                  formatted("Stopped {}. The order's seed was {}. ± is one standard deviation.",
+                            result.stopped, result.seed));
     if (!has_reference && cells.size() > 1)
-        notes.sentences.emplace_back(
+        add_statement(
+            notes,
             "The first has no run that counts, so there are no ratios; put one that passes first.");
     if (cells.size() > max_cells_in_detail)
-        notes.sentences.emplace_back("--export-json has each cell's other ratios and its reasons.");
+        add_statement(notes, "--export-json has each cell's other ratios and its reasons.");
     std::vector<std::string> hardware;
     for (const auto& [part, value] : result.hardware) hardware.push_back(part + ": " + value);
-    if (!hardware.empty()) notes.sentences.push_back(join(hardware, "; "));
-    std::erase_if(sections,
-                  [](const section& each) { return each.sentences.empty() && each.rows.empty(); });
-    return sections;
+    if (!hardware.empty()) add_statement(notes, join(hardware, "; "));
+    return {.sections = std::move(sections)};
 }
 
 }  // namespace gpumon

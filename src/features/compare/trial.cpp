@@ -12,8 +12,8 @@ constexpr std::size_t max_regions = 20;
 
 void add_gpu_values(const summary& run, std::map<std::string, double>& values) {
     if (run.energy_j && !run.energy_partial) {
-        values[quantity::energy] = *run.energy_j;
-        values[quantity::power] = *run.energy_j / std::max(to_seconds(run.elapsed), 1e-6);
+        values[compared::energy] = *run.energy_j;
+        values[compared::power] = *run.energy_j / std::max(to_seconds(run.elapsed), 1e-6);
     }
     for (const metric_info& info : catalogue()) {
         if (info.unit != unit::ratio && info.unit != unit::bytes_per_s &&
@@ -29,7 +29,7 @@ void add_gpu_values(const summary& run, std::map<std::string, double>& values) {
     }
     for (const gpu_summary& gpu : run.gpus) {
         if (const auto used = statistics_of(gpu.metrics, metric::memory_usage)) {
-            values[quantity::peak_memory] = std::max(values[quantity::peak_memory], used->max);
+            values[compared::peak_memory] = std::max(values[compared::peak_memory], used->max);
         }
     }
 }
@@ -95,18 +95,18 @@ trial trial_of(const summary& run, const std::string& signal_text) {
                .timed_out = run.timed_out,
                .trace = run.trace};
     if (made.exit_code != 0) made.failure = cause_of(run, signal_text);
-    made.values[quantity::time] = to_seconds(run.elapsed);
-    if (run.user_s) made.values[quantity::user] = *run.user_s;
-    if (run.system_s) made.values[quantity::system] = *run.system_s;
+    made.values[compared::time] = to_seconds(run.elapsed);
+    if (run.user_s) made.values[compared::user] = *run.user_s;
+    if (run.system_s) made.values[compared::system] = *run.system_s;
     if (run.user_s && run.system_s)
         made.values[std::string(about(metric::cpu).name)] =
             (*run.user_s + *run.system_s) / std::max(to_seconds(run.elapsed), 1e-6);
     add_gpu_values(run, made.values);
     for (std::size_t i = 0; i < std::min(run.regions.size(), max_regions); ++i) {
         const region_summary& region = run.regions[i];
-        made.values[std::string(quantity::region_time) + region.name] = region.time_s;
+        made.values[std::string(compared::region_time) + region.name] = region.time_s;
         if (region.energy_j && !region.energy_partial)
-            made.values[std::string(quantity::region_energy) + region.name] = *region.energy_j;
+            made.values[std::string(compared::region_energy) + region.name] = *region.energy_j;
     }
     add_cautions(run, made);
     return made;

@@ -9,7 +9,7 @@
 namespace gpumon {
 
 // Quantities go by these names, by those of metrics, and by the prefixes and a name of the user's.
-namespace quantity {
+namespace compared {
 constexpr const char* time = "time";
 constexpr const char* energy = "energy";
 constexpr const char* power = "power";
@@ -19,7 +19,7 @@ constexpr const char* system = "system";
 constexpr std::string_view region_time = "region:";
 constexpr std::string_view region_energy = "region_energy:";
 constexpr std::string_view figure = "figure:";
-}  // namespace quantity
+}  // namespace compared
 
 struct trial {
     int exit_code = 0;  // as a shell gives it: 128 and the signal; 124 if it timed out

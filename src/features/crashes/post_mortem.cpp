@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/findings/catalogue.hpp"
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
-#include "features/text_summary.hpp"
 #include "model/xid.hpp"
 #include "report/text_layout.hpp"
 
@@ -40,13 +40,13 @@ std::string xid_line(const summary& run, const event& xid) {
                : line + ": " + xid_advice(code);
 }
 
-// What shows a fault even if the command went on to exit 0, as a test runner may.
+// These events show a fault even if the command went on to exit 0, as a test runner may.
 bool is_fault(const event& happened) {
     return happened.kind == event_kind::xid || happened.kind == event_kind::gpu_fault ||
            happened.kind == event_kind::cuda_fault;
 }
 
-// Not if the culprit is known, nor if the job merely chose to fail.
+// Suspects are not listed if the culprit is known, or if the job merely chose to fail.
 bool needs_suspects(const summary& run) {
     return !has_event(run, event_kind::gpu_fault) &&
            (run.timed_out || run.signal ||
@@ -94,12 +94,13 @@ void add_whereabouts(std::vector<std::string>& lines, const summary& run,
 }  // namespace
 
 std::vector<std::string> post_mortem(const summary& run) {
-    const bool has_failed = run.timed_out || run.signal || run.exit_code.value_or(0) != 0;
+    const bool has_failed = run.failed();
     if (!has_failed && std::none_of(run.events.begin(), run.events.end(), is_fault)) return {};
     std::vector<std::string> lines;
     add_events(lines, run);
     for (const finding& each : run.judged.findings) {
-        if (has_failed && (each.id == "memory_full" || each.id == "memory_growth"))
+        if (has_failed &&
+            (each.id == finding_id::memory_full || each.id == finding_id::memory_growth))
             lines.push_back(each.text);
     }
     std::vector<std::string> open;
@@ -110,7 +111,7 @@ std::vector<std::string> post_mortem(const summary& run) {
         !(run.timed_out && run.messages.size() + run.last_regions.size() > 0))
         return {};
     add_whereabouts(lines, run, open);
-    const std::string outcome = outcome_text(run);
+    const std::string outcome = run.outcome_text();
     lines.insert(lines.begin(),
                  has_failed ? formatted("the job failed ({}). What is known:", outcome)
                             : "the GPU had a fault during the job" +

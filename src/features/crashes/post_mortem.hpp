@@ -5,8 +5,8 @@
 
 namespace gpumon {
 
-// A line for each thing. None if there is nothing to say about the GPU: most failures are plain
-// ones.
+// Returns a line for each thing that is known. It returns none if there is nothing to say about the
+// GPU, as most failures have nothing to do with it.
 std::vector<std::string> post_mortem(const summary& run);
 
 }  // namespace gpumon

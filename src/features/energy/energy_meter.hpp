@@ -2,7 +2,9 @@
 #pragma once
 
 #include "features/energy/energy_error.hpp"
-#include "features/summary.hpp"
+#include "features/energy/feature.hpp"
+#include "features/readings/feature.hpp"
+#include "model/device.hpp"
 
 namespace gpumon {
 

@@ -1,6 +1,6 @@
 #include "features/energy/power_profile.hpp"
 
-#include "features/readings/column_statistics.hpp"
+#include "analysis/row_spacing.hpp"
 
 namespace gpumon {
 
@@ -9,7 +9,7 @@ void power_profile::add(const power_sample& watts) {
 }
 
 void power_profile::add(const row& taken) {
-    curve_.add_row(taken.t, taken.gpu(0, metric::power), gap_detector(interval_).reach());
+    curve_.add_row(taken.t, taken.gpu(0, metric::power), row_spacing(interval_).reach());
     samples_.push_back({samples_.empty() ? micros{} : taken.t, taken.gpu(0, metric::temp),
                         taken.gpu(0, metric::memory_usage), std::nullopt});
 }

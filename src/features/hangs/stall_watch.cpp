@@ -4,7 +4,7 @@
 
 #include "base/text/format.hpp"
 #include "base/text/symbols.hpp"
-#include "features/limits/behaviour.hpp"
+#include "features/limits/classify.hpp"
 
 namespace gpumon {
 namespace {

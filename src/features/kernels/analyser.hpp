@@ -5,20 +5,20 @@
 
 #include "analysis/statistics/running_variance.hpp"
 #include "features/kernels/idle_gaps.hpp"
+#include "features/run_state.hpp"
 
 namespace gpumon {
 
-class trace_meter {
+class kernels_feature::analyser {
 public:
-    void add(const gpu_op_definition& defined);
-    // One whose operation is unknown is counted as lost.
-    void add(const gpu_op_event& done);
-    // Nothing if there was no trace.
-    std::optional<trace_summary> result(std::int64_t lost) const;
+    void add(const gpu_op_definition& definition, const run_state& state);
+    // An op that has no definition is counted as lost.
+    void add(const gpu_op_event& op, const run_state& state);
+    void finish(summary& run, const run_state& state) const;
 
 private:
     struct tally {
-        gpu_op_definition what;
+        gpu_op_definition definition;
         running_variance seconds = {};
         std::int64_t count = 0;
         double amount = 0;
@@ -31,10 +31,10 @@ private:
     static void add_paging(const tally& each, paging_summary& into);
 
     std::vector<tally> tallies_;
-    std::map<int, std::size_t> places_;  // by operation: builds of one kernel share a tally
+    std::map<int, std::size_t> places_;  // by the op's id; builds of one kernel share a tally
     std::map<std::string, std::size_t> kernels_;
-    std::map<int, gap_finder> gaps_;
-    std::int64_t unknown_ = 0;
+    idle_gaps gaps_;
+    std::int64_t undefined_ = 0;
 };
 
 }  // namespace gpumon

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/findings/finding.hpp"
-#include "features/kernels/results.hpp"
+#include "features/kernels/feature.hpp"
 
 namespace gpumon {
 

@@ -7,50 +7,58 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t max_waiting = 200'000;
-constexpr std::size_t longest_kept = 5;
+constexpr std::size_t longest_gaps_kept = 5;
 // A launch takes the host 3 to 10 us, and a framework's operator a few tens.
 constexpr nanos short_work = 30us;
 constexpr nanos short_gap = 100us;
 
 }  // namespace
 
-void gap_finder::add(nanos begin, nanos duration) {
-    waiting_.emplace_back(begin, begin + duration);
-    if (waiting_.size() >= max_waiting) settle(max_waiting / 2);
-}
-
-void gap_finder::settle(std::size_t count) {
-    if (!std::is_sorted(waiting_.begin(), waiting_.end()))
-        std::sort(waiting_.begin(), waiting_.end());
-    for (std::size_t i = 0; i < count; ++i) {
-        const auto [begin, end] = waiting_[i];
-        if (busy_from_ && begin > busy_until_) {
-            const idle_gap gap{to_seconds(busy_until_), to_seconds(begin - busy_until_)};
-            ++found_.gaps;
-            found_.idle_s += gap.duration_s;
-            if (busy_until_ - *busy_from_ < short_work && begin - busy_until_ < short_gap) {
-                ++found_.starved_launches;
-                found_.starved_busy_s += to_seconds(busy_until_ - *busy_from_);
-                found_.starved_idle_s += gap.duration_s;
-            }
-            auto& longest = found_.longest;
-            longest.insert(
-                std::find_if(longest.begin(), longest.end(),
-                             [&](auto each) { return each.duration_s < gap.duration_s; }),
-                gap);
-            if (longest.size() > longest_kept) longest.pop_back();
-        }
-        if (!busy_from_ || begin > busy_until_) busy_from_ = busy_until_ = begin;
-        found_.busy_s += to_seconds(std::max(end, busy_until_) - busy_until_);
-        busy_until_ = std::max(end, busy_until_);
+void idle_gaps::gpu_tally::add_gap_until(nanos t) {
+    const idle_gap gap{to_seconds(busy_until), to_seconds(t - busy_until)};
+    ++found.gaps;
+    found.idle_s += gap.duration_s;
+    if (busy_until - *busy_from < short_work && t - busy_until < short_gap) {
+        ++found.starved_launches;
+        found.starved_busy_s += to_seconds(busy_until - *busy_from);
+        found.starved_idle_s += gap.duration_s;
     }
-    waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<long>(count));
+    auto& longest = found.longest;
+    longest.insert(
+        std::ranges::upper_bound(longest, gap.duration_s, std::greater{}, &idle_gap::duration_s),
+        gap);
+    if (longest.size() > longest_gaps_kept) longest.pop_back();
 }
 
-gap_summary gap_finder::finish() && {
-    settle(waiting_.size());
-    return found_;
+void idle_gaps::sweep(nanos until) {
+    swept_ = std::max(swept_, until);
+    join_.advance(swept_, [&](const interval_join::boundary& next) {
+        gpu_tally& gpu = tallies_[next.on];
+        if (!next.is_start) {
+            gpu.found.busy_s += to_seconds(next.t - gpu.busy_until);
+        } else if (!gpu.busy_from || next.t > gpu.busy_until) {
+            if (gpu.busy_from) gpu.add_gap_until(next.t);
+            gpu.busy_from = next.t;
+        }
+        gpu.busy_until = next.t;
+    });
+}
+
+void idle_gaps::add(const gpu_op_event& op) {
+    const auto [entry, is_new] = tracks_.try_emplace(op.gpu, tallies_.size());
+    if (is_new) tallies_.emplace_back();
+    join_.add(entry->second, op.begin, op.end());
+    sweep(op.begin);
+}
+
+std::vector<gap_summary> idle_gaps::finish() && {
+    sweep(nanos::max());
+    std::vector<gap_summary> all;
+    for (const auto& [gpu, track] : tracks_) {
+        all.push_back(tallies_[track].found);
+        if (gpu != gpu_op_event::no_gpu) all.back().gpu = gpu;
+    }
+    return all;
 }
 
 }  // namespace gpumon

@@ -1,24 +1,38 @@
-// The times in which one GPU ran nothing of the job's.
+// Finds the gaps in which a GPU ran nothing of the job's.
 #pragma once
 
-#include "features/kernels/results.hpp"
+#include <map>
+
+#include "analysis/interval_join.hpp"
+#include "features/kernels/feature.hpp"
+#include "features/kernels/records.hpp"
 
 namespace gpumon {
 
-// Streams and processes report out of order, so work waits here and is sorted. What comes later
-// than some 100,000 other records can no longer fill the gap that it ran in.
-class gap_finder {
+// Each GPU is a track of the interval join, and its gaps lie between that track's stretches. An op
+// that arrives too late to be sorted into place can no longer fill the gap in which it ran.
+class idle_gaps {
 public:
-    void add(nanos begin, nanos duration);
-    gap_summary finish() &&;
+    // The op must have its times.
+    void add(const gpu_op_event& op);
+    // In the order of the GPUs' indices.
+    std::vector<gap_summary> finish() &&;
 
 private:
-    void settle(std::size_t count);
+    struct gpu_tally {
+        gap_summary found;
+        std::optional<nanos> busy_from;  // the start of the work since the last gap
+        nanos busy_until{};
 
-    std::vector<std::pair<nanos, nanos>> waiting_;  // begin, end
-    std::optional<nanos> busy_from_;
-    nanos busy_until_{};
-    gap_summary found_;
+        void add_gap_until(nanos t);
+    };
+
+    void sweep(nanos until);
+
+    std::map<int, interval_join::track> tracks_;  // by the GPU's index
+    std::vector<gpu_tally> tallies_;              // by track
+    interval_join join_;
+    nanos swept_{};
 };
 
 }  // namespace gpumon

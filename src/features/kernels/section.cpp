@@ -1,150 +1,132 @@
-#include "features/kernels/section.hpp"
-
-#include <algorithm>
-
+// The report's tables of kernels and copies, and its lines on gaps and managed memory.
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/symbols.hpp"
-#include "report/quantity.hpp"
+#include "features/ranks/shown_gpus.hpp"
+#include "report/document.hpp"
 #include "report/text_layout.hpp"
-#include "report/text_table.hpp"
 
 namespace gpumon {
 namespace {
 
-constexpr std::size_t max_kernels_shown = 8;
+constexpr std::size_t max_kernels_on_screen = 8;
+constexpr std::size_t max_kernels_on_page = 200;
+
+table_cell count_cell(std::int64_t count, std::int64_t untimed) {
+    return std::to_string(count) + (untimed > 0 ? "*" : "");
+}
+
+table kernel_table(std::span<const kernel_summary> kernels, std::size_t name_width) {
+    table made{{"Kernel", "count", "total", "mean", "grid", "block", "regs"}};
+    for (const kernel_summary& each : kernels) {
+        made.rows.push_back({shortened(brief_name(each.name, name_width), name_width),
+                             count_cell(each.count, each.untimed),
+                             quantity{each.total_s, unit::seconds},
+                             quantity{each.mean_s, unit::seconds, each.deviation_s},
+                             shape_text(each.grid) + (each.shape_varies ? "+" : ""),
+                             shape_text(each.block), quantity{each.registers, unit::number}});
+    }
+    return made;
+}
+
+table copy_table(const trace_summary& trace) {
+    table made{{"Copy", "host memory", "count", "bytes", "total", "rate"}, "llr"};
+    for (const copy_summary& each : trace.copies) {
+        std::string direction = shortened(each.direction, 20);
+        std::ranges::replace(direction, '_', ' ');
+        made.rows.push_back(
+            {direction, shortened(each.host_memory.value_or("-"), 12),
+             count_cell(each.count, each.untimed), quantity{each.bytes, unit::bytes},
+             quantity{each.total_s, unit::seconds}, quantity{each.bytes_per_s, unit::bytes_per_s}});
+    }
+    return made;
+}
 
 bool has_untimed(const trace_summary& trace) {
     const auto lacks_times = [](const auto& each) { return each.untimed > 0; };
-    return std::any_of(trace.kernels.begin(), trace.kernels.end(), lacks_times) ||
-           std::any_of(trace.copies.begin(), trace.copies.end(), lacks_times);
+    return std::ranges::any_of(trace.kernels, lacks_times) ||
+           std::ranges::any_of(trace.copies, lacks_times);
 }
 
-std::string gap_text(const gap_summary& each, bool is_partial) {
-    std::vector<std::string> longest;
-    for (std::size_t i = 0; i < std::min<std::size_t>(each.longest.size(), 3); ++i) {
-        longest.push_back(formatted("{} at {:.2f} s", duration_text(each.longest[i].duration_s),
-                                    each.longest[i].t_s));
-    }
-    const std::string who =
-        each.gpu ? formatted("GPU {}", *each.gpu) : "A GPU that is not recorded";
-    if (is_partial)
-        return formatted("{} worked for at least {}; with times missing, its gaps are unknown", who,
-                         duration_text(each.busy_s));
-    if (each.gaps == 0)
-        return formatted("{} worked for {} without a gap", who, duration_text(each.busy_s));
-    return formatted(
-        "{} was idle for {} of the {} from its first work to its last, in {} {}; longest {}", who,
-        duration_text(each.idle_s), duration_text(each.idle_s + each.busy_s), each.gaps,
-        each.gaps == 1 ? "gap" : "gaps", join(longest, ", "));
-}
-
-void add_trace_remarks(named<std::string>& lines, const trace_summary& trace,
-                       std::size_t kernels_shown) {
+std::string trace_notes(const summary& job, std::span<const kernel_summary> shown) {
+    const trace_summary& trace = *job.trace;
     std::vector<std::string> notes;
-    const auto& kernels = trace.kernels;
-    const auto shown_end =
-        kernels.begin() + static_cast<long>(std::min(kernels_shown, kernels.size()));
-    if (std::any_of(kernels.begin(), shown_end, [](const auto& each) { return each.shape_varies; }))
+    if (job.ranks.size() > 1) notes.emplace_back("Counts and totals add up over the ranks.");
+    if (std::ranges::any_of(shown, &kernel_summary::shape_varies))
         notes.emplace_back("+ The shape varies; this is the longest launch's.");
     if (has_untimed(trace))
         notes.emplace_back(
             "* Some were unfinished, or a fault erased their times; totals leave those out.");
-    if (kernels.size() > kernels_shown)
+    if (trace.kernels.size() > shown.size())
         notes.push_back(
-            formatted("report --json has {} more kernels.", kernels.size() - kernels_shown));
+            formatted("report --json has {} more kernels.", trace.kernels.size() - shown.size()));
     if (trace.lost > 0) notes.push_back(formatted("{} records were lost.", trace.lost));
-    if (!notes.empty()) lines.emplace_back("", join(notes, " "));
-    for (const gap_summary& each : trace.gaps)
-        lines.emplace_back(&each == trace.gaps.data() ? "Gaps" : "",
-                           gap_text(each, has_untimed(trace) || trace.lost > 0));
-    if (const auto& paging = trace.managed_memory) {
-        lines.emplace_back(
-            "Managed",
-            formatted("{:.0f} GPU and {:.0f} CPU page faults; {} migrated to the GPU and {} to the "
-                      "host; {:.0f} reports of thrashing",
-                      paging->gpu_faults, paging->cpu_faults, si_text(paging->to_device_bytes, "B"),
-                      si_text(paging->to_host_bytes, "B"), paging->thrashings));
-    }
+    return join(notes, " ");
 }
 
-std::string table_text(const char* alignment, std::vector<std::vector<std::string>> rows) {
-    text_table table(alignment);
-    for (auto& cells : rows) table.add(std::move(cells));
-    return table.size() > 1 ? '\n' + table.text() : "";
+// Another rank may use the GPU during a rank's gaps, so in a merged job the rank is named.
+std::string gap_text(const gap_summary& each, bool are_times_missing) {
+    const std::string gpu =
+        each.gpu ? formatted("GPU {}", *each.gpu) : "A GPU that is not recorded";
+    const std::string worked =
+        gpu + " worked" + (each.recording.empty() ? "" : " for " + each.recording + ',');
+    if (are_times_missing)
+        return formatted("{} for at least {}; with times missing, its gaps are unknown", worked,
+                         duration_text(each.busy_s));
+    if (each.gaps == 0)
+        return formatted("{} for {} without a gap", worked, duration_text(each.busy_s));
+    std::vector<std::string> longest;
+    for (std::size_t i = 0; i < std::min<std::size_t>(each.longest.size(), 3); ++i)
+        longest.push_back(formatted("{} at {:.2f} s", duration_text(each.longest[i].duration_s),
+                                    each.longest[i].t_s));
+    return formatted("{} {} for {} of the {} from its first work to its last, in {}; longest {}",
+                     gpu,
+                     each.recording.empty() ? "was idle" : "had no work from " + each.recording,
+                     duration_text(each.idle_s), duration_text(each.idle_s + each.busy_s),
+                     count_text(static_cast<std::size_t>(each.gaps), "gap"), join(longest, ", "));
+}
+
+void add_gaps(section& into, const trace_summary& trace, std::size_t max_lines) {
+    const std::size_t count = std::min(trace.gaps.size(), max_lines);
+    for (std::size_t i = 0; i < count; ++i)
+        into.add_paragraph(i == 0 ? "Gaps" : "",
+                           gap_text(trace.gaps[i], has_untimed(trace) || trace.lost > 0));
+    if (count < trace.gaps.size()) {
+        into.add_paragraph("", formatted("Those had the most idle time. report --json has {} more.",
+                                         trace.gaps.size() - count));
+    }
 }
 
 }  // namespace
 
 std::string shape_text(const std::vector<std::int64_t>& sizes) {
     std::vector<std::string> parts(sizes.size());
-    std::transform(sizes.begin(), sizes.end(), parts.begin(),
-                   [](auto size) { return std::to_string(size); });
+    std::ranges::transform(sizes, parts.begin(), [](auto size) { return std::to_string(size); });
     while (parts.size() > 1 && parts.back() == "1") parts.pop_back();
     return join(parts, "x");
 }
 
-std::vector<std::vector<std::string>> kernel_cells(const trace_summary& trace, std::size_t most,
-                                                   std::size_t longest_name) {
-    std::vector<std::vector<std::string>> rows = {
-        {"Kernel", "count", "total", "mean", "grid", "block", "regs"}};
-    for (std::size_t i = 0; i < std::min(trace.kernels.size(), most); ++i) {
-        const kernel_summary& each = trace.kernels[i];
-        rows.push_back({shortened(brief_name(each.name, longest_name), longest_name),
-                        std::to_string(each.count) + (each.untimed > 0 ? "*" : ""),
-                        each.total_s ? duration_text(*each.total_s) : "-",
-                        !each.mean_s       ? "-"
-                        : each.deviation_s ? plus_minus_text(*each.mean_s, *each.deviation_s, "s")
-                                           : duration_text(*each.mean_s),
-                        shape_text(each.grid) + (each.shape_varies ? "+" : ""),
-                        shape_text(each.block),
-                        each.registers ? std::to_string(*each.registers) : "-"});
+void kernels_feature::describe(const summary& job, document& report) {
+    if (!job.trace) return;
+    const trace_summary& trace = *job.trace;
+    const auto shown =
+        std::span(trace.kernels)
+            .first(std::min(trace.kernels.size(),
+                            report.is_brief() ? max_kernels_on_screen : max_kernels_on_page));
+    section& into = report.section_for(part::body, "Kernels and copies");
+    into.add(kernel_table(shown, report.is_brief() ? 40 : 90));
+    into.add(copy_table(trace));
+    if (const std::string notes = trace_notes(job, shown); !notes.empty())
+        into.add_paragraph("", notes);
+    add_gaps(into, trace, max_gpu_lines(job, report.is_brief()));
+    if (const auto& paging = trace.managed_memory) {
+        into.add_paragraph(
+            "Managed",
+            formatted("{:.0f} GPU and {:.0f} CPU page faults; {} migrated to the GPU and {} to the "
+                      "host; {:.0f} reports of thrashing",
+                      paging->gpu_faults, paging->cpu_faults, si_text(paging->to_device_bytes, "B"),
+                      si_text(paging->to_host_bytes, "B"), paging->thrashings));
     }
-    return rows;
-}
-
-std::vector<std::vector<std::string>> copy_cells(const trace_summary& trace) {
-    std::vector<std::vector<std::string>> rows = {
-        {"Copy", "host memory", "count", "bytes", "total", "rate"}};
-    for (const copy_summary& each : trace.copies) {
-        std::string direction = shortened(each.direction, 20);
-        std::replace(direction.begin(), direction.end(), '_', ' ');
-        rows.push_back({direction, shortened(each.host_memory.value_or("-"), 12),
-                        std::to_string(each.count) + (each.untimed > 0 ? "*" : ""),
-                        si_text(each.bytes, "B"), each.total_s ? duration_text(*each.total_s) : "-",
-                        each.bytes_per_s ? si_text(*each.bytes_per_s, "B/s") : "-"});
-    }
-    return rows;
-}
-
-named<std::string> depth_remarks(const summary& run, std::size_t kernels_shown) {
-    named<std::string> lines;
-    if (run.trace) add_trace_remarks(lines, *run.trace, kernels_shown);
-    const char* label = "Counters";
-    for (const gpu_summary& gpu : run.gpus) {
-        if (!gpu.counters) continue;
-        const counter_summary& each = *gpu.counters;
-        lines.emplace_back(
-            std::exchange(label, ""),
-            formatted("GPU {}: {} samples over {}; SMs {} active; DRAM {} read, {} written; PCIe "
-                      "{} in, {} out",
-                      gpu.index, each.samples, duration_text(each.covered_s),
-                      percent_text(each.sm_active_s / each.covered_s),
-                      si_text(each.dram_read_bytes, "B"), si_text(each.dram_write_bytes, "B"),
-                      si_text(each.pcie_rx_bytes, "B"), si_text(each.pcie_tx_bytes, "B")));
-    }
-    return lines;
-}
-
-std::string depth_tables(const summary& run) {
-    std::string out;
-    if (run.trace)
-        out = table_text("lr", kernel_cells(*run.trace, max_kernels_shown, 40)) +
-              table_text("llr", copy_cells(*run.trace));
-    const auto remarks = depth_remarks(run, max_kernels_shown);
-    if (!remarks.empty()) out += '\n';
-    for (const auto& [label, text] : remarks) out += labelled(label, text);
-    return out;
 }
 
 }  // namespace gpumon

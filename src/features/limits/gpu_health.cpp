@@ -5,7 +5,7 @@
 namespace gpumon {
 
 void gpu_health::add(const readings& values, double weight) {
-    for (std::size_t i = 0; i < trends.size(); ++i) trend[i].add(values[trends[i]], weight);
+    util.add(values[metric::util], weight);
 
     if (const auto mask = values[metric::throttle]; mask && values[metric::util] != 0.0) {
         if (*mask == 0) {
@@ -33,11 +33,11 @@ void gpu_health::add(const readings& values, double weight) {
     }
 }
 
-void gpu_health::add(const gpu_health& other) {
-    for (std::size_t i = 0; i < trends.size(); ++i) trend[i].add(other.trend[i]);
+void gpu_health::merge(const gpu_health& other) {
+    util.merge(other.util);
     throttled_s += other.throttled_s;
     for (std::size_t i = 0; i < reason_s.size(); ++i) reason_s[i] += other.reason_s[i];
-    throttled_clock_mhz.add(other.throttled_clock_mhz);
+    throttled_clock_mhz.merge(other.throttled_clock_mhz);
     free_clock_mhz = std::max(free_clock_mhz, other.free_clock_mhz);
     min_memory = std::min(min_memory, other.min_memory);
     max_memory = std::max(max_memory, other.max_memory);

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "features/limits/judge.hpp"
-#include "features/limits/limit_text.hpp"
+#include "analysis/findings/catalogue.hpp"
 
 namespace gpumon {
 namespace {
@@ -13,20 +12,20 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t max_phases = 12;
 constexpr micros shortest_phase = 1500ms;
-// Start-up and shut-down are told exactly, so each stands as a phase sooner.
+// The idle time at the start and the end is known exactly, so it makes a phase sooner.
 constexpr micros shortest_idle_phase = 500ms;
 
-struct segment {
+// The slots from `first` up to `last`.
+struct segment : behaviour_times {
     std::size_t first = 0;
     std::size_t last = 0;
-    std::array<double, behaviour_count> seconds{};
 
     behaviour main() const {
         return static_cast<behaviour>(std::max_element(seconds.begin(), seconds.end()) -
                                       seconds.begin());
     }
     double total() const { return std::accumulate(seconds.begin(), seconds.end(), 0.0); }
-    // The share of their time that both spend in the same way.
+    // The share of their time that the two segments spend in the same way.
     double likeness(const segment& other) const {
         if (total() == 0 || other.total() == 0) return total() == other.total() ? 1 : 0;
         double common = 0;
@@ -36,21 +35,15 @@ struct segment {
     }
     void absorb(const segment& next) {
         last = next.last;
-        for (std::size_t i = 0; i < behaviour_count; ++i) seconds.at(i) += next.seconds.at(i);
+        merge(next);
     }
 };
 
-segment segment_of(const history_slice& slice, std::size_t index) {
-    segment made{index, index + 1};
-    for (const gpu_history& gpu : slice) {
-        for (const auto& [is, time] : gpu.profile.parts()) {
-            // One working GPU outweighs any number that are not.
-            const bool is_work = is != behaviour::idle && is != behaviour::unknown;
-            made.seconds.at(static_cast<std::size_t>(is)) +=
-                time.seconds / static_cast<double>(is_work ? 1 : slice.size());
-        }
-    }
-    return made;
+segment segment_of(behaviour_times times, std::size_t index, std::size_t gpu_count) {
+    // One working GPU outweighs any number that are not.
+    for (const behaviour kind : {behaviour::idle, behaviour::unknown})
+        times.seconds.at(static_cast<std::size_t>(kind)) /= static_cast<double>(gpu_count);
+    return {times, index, index + 1};
 }
 
 void join_equals(std::vector<segment>& segments) {
@@ -67,12 +60,13 @@ void join_equals(std::vector<segment>& segments) {
     segments = std::move(joined);
 }
 
-// False if none is too short.
-bool absorb_shortest(std::vector<segment>& segments, micros slice_length, micros shortest) {
+// Joins the segment that falls furthest short of a phase to a neighbour. Returns false if none is
+// too short.
+bool absorb_shortest(std::vector<segment>& segments, nanos width, micros shortest) {
     const auto standing = [&](const segment& each) {
         const bool is_outer = &each == &segments.front() || &each == &segments.back();
         const bool is_exact = is_outer && each.main() == behaviour::idle;
-        return to_seconds(slice_length * (each.last - each.first)) /
+        return to_seconds(width * (each.last - each.first)) /
                to_seconds(std::max(is_exact ? shortest_idle_phase : shortest_phase, shortest));
     };
     auto weakest =
@@ -90,31 +84,31 @@ bool absorb_shortest(std::vector<segment>& segments, micros slice_length, micros
 
 }  // namespace
 
-std::vector<phase> find_phases(const run_history& history, const std::vector<device>& gpus,
-                               micros elapsed) {
+std::vector<found_phase> find_phases(std::span<const behaviour_times> slots, nanos width,
+                                     std::size_t gpu_count, micros elapsed) {
     std::vector<segment> segments;
-    for (std::size_t i = 0; i < history.slices().size(); ++i) {
-        segments.push_back(segment_of(history.slices()[i], i));
-    }
-    if (gpus.empty() || segments.empty()) return {};
-    // Too many phases are the turns of a loop, so the bar is then raised for all of them.
+    for (std::size_t i = 0; i < slots.size(); ++i)
+        segments.push_back(segment_of(slots[i], i, gpu_count));
+    if (segments.empty()) return {};
+    // Too many phases are the turns of a loop, so the least length is then raised.
     micros shortest = elapsed / 50;
     do {
         do {
             join_equals(segments);
-        } while (absorb_shortest(segments, history.slice_length(), shortest));
+        } while (absorb_shortest(segments, width, shortest));
         shortest = std::max({shortest * 2, elapsed / 8, shortest_phase});
     } while (segments.size() > max_phases);
 
-    std::vector<phase> phases;
+    std::vector<found_phase> phases;
     for (const segment& each : segments) {
-        const micros t = history.slice_length() * static_cast<long>(each.first);
+        const micros t = floor_micros(width * static_cast<long>(each.first));
         const micros end = &each == &segments.back()
                                ? elapsed
-                               : history.slice_length() * static_cast<long>(each.last);
-        phases.push_back({t, std::max(end - t, micros{}),
-                          each.total() == 0 ? "no_readings" : finding_id(each.main()),
-                          judge(history.sum(each.first, each.last), gpus, extent::part)});
+                               : floor_micros(width * static_cast<long>(each.last));
+        phases.push_back({{t, std::max(end - t, micros{}),
+                           each.total() == 0 ? phase::no_readings : finding_id_of(each.main())},
+                          each.first,
+                          each.last});
     }
     return phases;
 }

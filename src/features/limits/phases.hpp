@@ -1,13 +1,32 @@
 // Splits a run into phases by what its GPUs did.
 #pragma once
 
-#include "analysis/findings/finding.hpp"
-#include "features/limits/run_history.hpp"
+#include <span>
+
+#include "analysis/findings/behaviour.hpp"
+#include "features/limits/feature.hpp"
 
 namespace gpumon {
 
-// At most 12. Short ones are joined to a neighbour.
-std::vector<phase> find_phases(const run_history& history, const std::vector<device>& gpus,
-                               micros elapsed);
+// The seconds that were spent in each behaviour, summed over the GPUs.
+struct behaviour_times {
+    std::array<double, behaviour_count> seconds{};
+
+    void add(behaviour kind, double more) { seconds.at(static_cast<std::size_t>(kind)) += more; }
+    void merge(const behaviour_times& other) {
+        for (std::size_t i = 0; i < behaviour_count; ++i) seconds.at(i) += other.seconds.at(i);
+    }
+};
+
+struct found_phase {
+    phase made;  // its verdict is left to the caller
+    std::size_t first_slot;
+    std::size_t end_slot;
+};
+
+// `slots` are of equal `width`, from time 0. There are at most 12 phases, as short ones are joined
+// to a neighbour.
+std::vector<found_phase> find_phases(std::span<const behaviour_times> slots, nanos width,
+                                     std::size_t gpu_count, micros elapsed);
 
 }  // namespace gpumon

@@ -1,8 +1,7 @@
-// What each GPU did over the course of a run, in slices that widen as it goes on.
+// What each GPU did over the course of a run, in slots of time that widen as the run goes on.
 #pragma once
 
-#include <span>
-
+#include "analysis/time_slots.hpp"
 #include "features/limits/gpu_health.hpp"
 #include "features/limits/work_splitter.hpp"
 
@@ -11,42 +10,40 @@ namespace gpumon {
 struct gpu_history {
     behaviour_profile profile;
     gpu_health health;
-
-    void add(const gpu_history& other) {
-        profile.add(other.profile);
-        health.add(other.health);
-    }
 };
 
-using history_slice = std::vector<gpu_history>;  // by slot
+// What the GPUs did in some stretch of time.
+struct history_slice {
+    std::vector<gpu_history> gpus;  // in the order of run_facts::gpus
 
-// The time that the rows cover.
-double seconds_seen(const history_slice& history);
+    void merge(const history_slice& other);
+    // The time that the rows cover.
+    double seconds_seen() const;
+};
+
+// Phases are placed to within one of these slots.
+constexpr std::chrono::milliseconds first_history_width{100};
+constexpr std::size_t max_history_slots = 128;
 
 class run_history {
 public:
-    static constexpr std::size_t max_slices = 128;
+    explicit run_history(std::size_t gpu_count);
 
-    explicit run_history(std::size_t gpu_count) : splitters_(gpu_count) {}
-
-    // `since_last` is zero after a gap.
+    // `since_last` is zero after a hole in the rows.
     void add(const row& sample, micros since_last, const std::vector<device>& gpus);
+    // Files the work that has yet to be classified.
     void finish(const std::vector<device>& gpus);
 
-    // From time 0.
-    std::span<const history_slice> slices() const { return slices_; }
-    micros slice_length() const { return length_; }
-    // Of the slices from `first` up to `last`.
-    history_slice sum(std::size_t first, std::size_t last) const;
+    const time_slots<history_slice>& over_time() const { return over_time_; }
+    // The sum of the time slots from `first` up to `last`.
+    history_slice sum(std::size_t first = 0, std::size_t last = max_history_slots) const;
 
 private:
-    history_slice& slice_at(micros t);
-    void file_windows(std::size_t slot);
+    void file_windows(std::size_t gpu);
 
     std::vector<work_splitter> splitters_;
     std::vector<work_splitter::window> finished_;
-    std::vector<history_slice> slices_;
-    micros length_ = std::chrono::milliseconds{100};
+    time_slots<history_slice> over_time_;
 };
 
 }  // namespace gpumon

@@ -1,93 +1,73 @@
-#include "features/limits/section.hpp"
-
-#include <algorithm>
-
+// The report's findings, phases and throttling.
+#include "analysis/findings/catalogue.hpp"
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
-#include "report/quantity.hpp"
-#include "report/text_layout.hpp"
-#include "report/text_table.hpp"
+#include "features/limits/verdict_list.hpp"
+#include "features/ranks/shown_gpus.hpp"
 
 namespace gpumon {
 namespace {
 
-constexpr std::size_t max_findings_shown = 5;
-constexpr std::size_t max_undecided_shown = 2;
-constexpr std::size_t max_phases_shown = 6;
-constexpr std::size_t sparkline_width = 48;
+constexpr std::size_t max_findings_on_screen = 5;
+constexpr std::size_t max_undecided_on_screen = 2;
+constexpr std::size_t max_phases_on_screen = 6;
 
-using trend = std::vector<std::optional<double>>;
-
-// The mean over the GPUs, in at most sparkline_width steps.
-trend pooled_trend(const summary& run, std::size_t which) {
-    const std::size_t slices = run.gpus[0].trends[which].second.size();
-    const std::size_t steps = std::min(slices, sparkline_width);
-    trend pooled;
-    for (std::size_t step = 0; step < steps; ++step) {
-        double sum = 0;
-        double count = 0;
-        for (const gpu_summary& gpu : run.gpus) {
-            for (std::size_t i = step * slices / steps; i < (step + 1) * slices / steps; ++i) {
-                sum += gpu.trends[which].second[i].value_or(0);
-                count += gpu.trends[which].second[i] ? 1 : 0;
-            }
-        }
-        pooled.push_back(count > 0 ? std::optional(sum / count) : std::nullopt);
+// This is for throttling that cost too little to be a finding.
+void add_throttle_lines(section& into, const summary& job, std::size_t max_lines) {
+    if (job.judged.has(finding_id::throttled)) return;
+    std::size_t count = 0;
+    for (const gpu_summary& gpu : job.gpus) {
+        if (gpu.throttle.empty() || ++count > max_lines) continue;
+        std::vector<std::string> reasons;
+        for (const auto& [reason, share] : gpu.throttle)
+            reasons.push_back(formatted("{} {} of the time", reason, percent_text(share)));
+        into.add_paragraph(count == 1 ? "Throttle" : "",
+                           formatted("{}: {}", name_in_job(job, gpu), join(reasons, ", ")));
     }
-    return pooled;
+    if (count > max_lines)
+        into.add_paragraph("", formatted("report --json has {} more.", count - max_lines));
+}
+
+void add_brief_verdict(section& into, const summary& job) {
+    into.add(verdict_list(job.judged, max_findings_on_screen, 0));
+    std::vector<std::string> rest;
+    for (std::size_t i = max_findings_on_screen; i < job.judged.findings.size(); ++i)
+        rest.push_back(job.judged.findings[i].id);
+    if (!rest.empty())
+        into.add_paragraph("", "Also " + join(rest, ", ") + ": see report --json or --html.");
+    into.add(verdict_list(job.judged, 0, max_undecided_on_screen));
+
+    std::vector<std::string> phases;
+    phases.reserve(job.phases.size());
+    for (const phase& each : job.phases)
+        phases.push_back(
+            formatted("{} for {}", each.limit, duration_text(to_seconds(each.duration))));
+    if (phases.size() > max_phases_on_screen) {
+        phases.resize(max_phases_on_screen);
+        phases.back() = formatted("{} more", job.phases.size() - max_phases_on_screen + 1);
+    }
+    if (phases.size() > 1) into.add_paragraph("Phases", join(phases, ", then "));
+}
+
+void add_phases(section& into, const summary& job) {
+    if (job.phases.size() < 2) return;
+    for (const phase& each : job.phases) {
+        into.add(subheading{formatted("From {}, for {}", duration_text(to_seconds(each.t)),
+                                      duration_text(to_seconds(each.duration)))});
+        into.add(verdict_list(each.judged));
+    }
 }
 
 }  // namespace
 
-std::string limit_text(const verdict& judged) {
-    return judged.findings.empty() ? "-"
-                                   : judged.findings[0].id + (judged.findings[0].likely ? "?" : "");
-}
-
-std::string finding_lines(const summary& run) {
-    const auto& [findings, undecided] = run.judged;
-    std::string out;
-    std::vector<std::string> rest;
-    for (std::size_t i = 0; i < findings.size(); ++i) {
-        if (i < max_findings_shown) {
-            out += labelled(formatted("{:9}{}. ", i == 0 ? "Findings" : "", i + 1),
-                            formatted("{} [{}]", findings[i].text, findings[i].id));
-        } else {
-            rest.push_back(findings[i].id);
-        }
-    }
-    if (!rest.empty())
-        out += labelled("", "Also " + join(rest, ", ") + ": see report --json or --html.");
-    for (std::size_t i = 0; i < std::min(undecided.size(), max_undecided_shown); ++i) {
-        out += labelled(i == 0 ? "Unclear" : "", undecided[i]);
-    }
-    std::vector<std::string> phases;
-    phases.reserve(run.phases.size());
-    for (const phase& each : run.phases) {
-        phases.push_back(
-            formatted("{} for {}", each.limit, duration_text(to_seconds(each.duration))));
-    }
-    if (phases.size() > max_phases_shown) {
-        phases.resize(max_phases_shown);
-        phases.back() = formatted("{} more", run.phases.size() - max_phases_shown + 1);
-    }
-    if (phases.size() > 1) out += labelled("Phases", join(phases, ", then "));
-    return out.empty() ? out : '\n' + out;
-}
-
-std::string sparklines(const summary& run) {
-    text_table table("lll");
-    for (std::size_t which = 0; !run.gpus.empty() && which < run.gpus[0].trends.size(); ++which) {
-        const metric id = run.gpus[0].trends[which].first;
-        const trend values = pooled_trend(run, which);
-        if (values.size() < 4) break;
-        const auto most = *std::max_element(values.begin(), values.end());
-        if (!most) continue;
-        const double top = about(id).unit == unit::ratio ? 1 : *most;
-        table.add({std::string(about(id).name), sparkline(values, top),
-                   "0 to " + quantity_text(id, top) + (run.gpus.size() > 1 ? " a GPU" : "")});
-    }
-    return table.size() == 0 ? "" : '\n' + table.text();
+void limits_feature::describe(const summary& job, document& report) {
+    add_throttle_lines(report.section_for(part::body, "Throttling"), job,
+                       max_gpu_lines(job, report.is_brief()));
+    section& findings = report.section_for(part::verdict, "Findings");
+    if (report.is_brief()) return add_brief_verdict(findings, job);
+    if (job.gpus.empty()) findings.add_paragraph("", "No GPU was recorded.");
+    findings.add(verdict_list(job.judged));
+    add_phases(report.section_for(part::body, "Phases"), job);
 }
 
 }  // namespace gpumon

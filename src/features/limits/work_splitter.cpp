@@ -21,12 +21,12 @@ constexpr micros longest_ramp = 1500ms;
 
 void work_splitter::close_work(const device& gpu, std::vector<window>& out) {
     if (work_.time.seconds == 0) return;
-    work_.is = classify(work_.time.evidence.means(), gpu);
+    work_.kind = classify(work_.time.evidence.means(), gpu);
     out.push_back(std::exchange(work_, {}));
 }
 
 void work_splitter::close_pause(std::vector<window>& out) {
-    pause_.is = behaviour::idle;
+    pause_.kind = behaviour::idle;
     if (pause_.time.seconds > 0) out.push_back(std::exchange(pause_, {}));
 }
 
@@ -38,7 +38,7 @@ bool work_splitter::changes_behaviour(const readings& values, double seconds, co
     return now != behaviour::unknown && before != behaviour::unknown && now != before;
 }
 
-// Work follows idling or a pause.
+// Handles the first row of work after idling or a pause.
 void work_splitter::resume(micros t, const device& gpu, std::vector<window>& out) {
     if (std::exchange(is_idle_, false)) {
         close_pause(out);
@@ -56,7 +56,7 @@ void work_splitter::resume(micros t, const device& gpu, std::vector<window>& out
     work_.time.add(std::exchange(pause_, {}).time);
     if (t - left_idle_ < longest_ramp && busy_share(work_.time.evidence.means()) < blip_below &&
         work_.time.seconds > steady_after_s) {
-        pause_ = std::exchange(work_, {});  // as when a context is made
+        pause_ = std::exchange(work_, {});  // a blip, as when CUDA creates a context
         close_pause(out);
         left_idle_ = t;
     } else if (work_.time.seconds >= window_s) {
@@ -88,7 +88,9 @@ void work_splitter::add(const readings& values, micros t, micros length, const d
     if (is_idle_ || pause_.time.seconds > 0) resume(t, gpu, out);
     last_work_ = t;
     const bool is_ramping = t - left_idle_ < longest_ramp && steady_s_ > 0 && !was_steady;
-    if (is_ramping && is_steady) work_.time.evidence.add(work_.time.evidence, unsettled_weight - 1);
+    // Once the work is steady, the readings of its ragged start count for next to nothing.
+    if (is_ramping && is_steady)
+        work_.time.evidence.merge(work_.time.evidence, unsettled_weight - 1);
     if (changes || (work_.time.seconds >= window_s && !is_ramping)) close_work(gpu, out);
     const bool is_unsettled = length < settling && (is_steady ? t < unsettled_until_ : was_steady);
     work_.end = t;

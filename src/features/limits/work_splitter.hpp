@@ -1,7 +1,7 @@
 // Cuts one GPU's rows into windows, and says what it did in each.
 #pragma once
 
-#include "features/limits/behaviour.hpp"
+#include "features/limits/classify.hpp"
 
 namespace gpumon {
 
@@ -12,14 +12,14 @@ class work_splitter {
 public:
     struct window {
         micros end{};
-        behaviour is = behaviour::unknown;
+        behaviour kind = behaviour::unknown;
         timed_readings time;
     };
 
     // `values` hold for `length`, up to `t`. Finished windows are appended to `out`.
     void add(const readings& values, micros t, micros length, const device& gpu,
              std::vector<window>& out);
-    // At a gap, and at the end.
+    // Closes the open window. Call it at a hole in the rows, and at the end of the run.
     void finish(const device& gpu, std::vector<window>& out);
 
 private:

@@ -1,24 +1,26 @@
-// A run's messages in bounded memory: all of them, or the first many and the last few.
+// Keeps a run's messages in bounded memory: all of them, or the first many and the last few.
 #pragma once
 
 #include <deque>
 
+#include "features/run_state.hpp"
 #include "features/summary.hpp"
 
 namespace gpumon {
 
-class message_list {
+class messages_feature::analyser {
 public:
-    void add(const message& said) {
-        bytes_ += sizeof said + said.text.size();
-        if (bytes_ <= max_bytes) return first_.push_back(said);
-        last_.push_back(said);
+    void add(const message& added, const run_state& /*state*/) {
+        bytes_ += sizeof added + added.text.size();
+        if (bytes_ <= max_bytes) return first_.push_back(added);
+        last_.push_back(added);
         if (last_.size() <= last_kept) return;
         last_.pop_front();
         ++omitted_;
     }
 
-    void fill(summary& run) const {
+    void finish(summary& run, const run_state& state) const {
+        run.lost_marks = state.end().lost_marks;
         run.messages = first_;
         run.messages.insert(run.messages.end(), last_.begin(), last_.end());
         run.messages_omitted = omitted_;

@@ -7,174 +7,163 @@
 namespace gpumon {
 namespace {
 
-// The viewer groups tracks by process, so the job and each GPU pose as one.
-constexpr std::size_t job_pid = 1;
-constexpr std::size_t first_gpu_pid = 2;
-constexpr std::size_t first_stream_tid = 1000;
+// Streams' thread ids lie above the process ids, as the viewer takes equal ones for a main thread.
+constexpr std::size_t first_stream_tid = 1'000'000;
+// A span's id is its rank's number in these bits and above, and its pass's number below.
+constexpr unsigned rank_id_shift = 40;
+constexpr std::uint64_t first_phase_id = std::uint64_t{1} << 62U;
 
-std::string quoted(std::string text) { return json_text({std::move(text)}); }
+std::string json_string(std::string text) { return json_text({std::move(text)}); }
 
-// The viewer calls the track by the event's name and the argument's, which here is the unit.
-std::string counter_opening(std::size_t pid, std::string_view name) {
-    return formatted(R"({{"ph":"C","pid":{},"name":"{}")", pid, name);
-}
+double as_microseconds(nanos t) { return static_cast<double>(t.count()) / 1000; }
 
 }  // namespace
 
-perfetto_writer::perfetto_writer(const run_facts& run, output write) : write_(std::move(write)) {
-    pending_ = R"({"displayTimeUnit":"ms","traceEvents":[)";
-    name_process(job_pid, "Job");
-    const auto add_counters = [&](std::size_t pid, const metric_set& columns,
-                                  const std::string& prefix) {
-        auto& tracks = counters_.emplace_back();
-        columns.for_each([&](metric id) {
-            tracks.push_back({id, counter_opening(pid, prefix + std::string(about(id).name))});
-        });
-    };
-    for (const device& gpu : run.gpus) {
-        const std::size_t pid = first_gpu_pid + counters_.size();
-        pending_ += ',';
-        name_process(pid, formatted("GPU {} {}", gpu.label(), gpu.name.value_or("")));
-        add_counters(pid, gpu.columns(), gpu.column_prefix());
-        const auto fine = [&](metric id) {
-            return counter{
-                id, counter_opening(pid, formatted("gpu{}_fine_{}", gpu.index, about(id).name))};
-        };
-        fine_power_.push_back(fine(metric::power));
-        fine_counters_.push_back({fine(metric::sm_active), fine(metric::dram_bandwidth),
-                                  fine(metric::pcie_rx), fine(metric::pcie_tx)});
-        pids_.emplace(gpu.index, pid);
-    }
-    add_counters(job_pid, run.host_metrics, "");
+perfetto_writer::perfetto_writer(bool has_several_ranks, output write)
+    : has_several_ranks_(has_several_ranks),
+      write_(std::move(write)),
+      pending_(R"({"displayTimeUnit":"ms","traceEvents":[)") {}
+
+std::size_t perfetto_writer::add_process(const std::string& name) {
+    pending_ += process_count_++ == 0 ? "\n" : ",\n";
+    pending_ += formatted(R"({{"ph":"M","pid":{},"name":"process_name","args":{{"name":{}}}}})",
+                          process_count_, json_string(name));
+    return process_count_;
 }
 
-void perfetto_writer::name_process(std::size_t pid, const std::string& name) {
-    pending_ += formatted(
-        "\n"
-        R"({{"ph":"M","pid":{},"name":"process_name","args":{{"name":{}}}}})",
-        pid, quoted(name));
+void perfetto_writer::begin_rank(const rank_summary& rank, const run_facts& facts) {
+    rank_ = {rank.start, rank_count_++ << rank_id_shift};
+    rank_.host.pid = add_process(has_several_ranks_ ? rank.name() : "Job");
+    for (const device& gpu : facts.gpus) {
+        const std::size_t pid =
+            add_process(formatted("{}GPU {} {}", has_several_ranks_ ? rank.name() + ": " : "",
+                                  gpu.label(), gpu.name.value_or("")));
+        rank_.gpus.push_back(
+            {{pid, gpu.column_prefix()}, {pid, formatted("gpu{}_fine_", gpu.index)}});
+        rank_.pids.emplace(gpu.index, pid);
+    }
 }
 
 void perfetto_writer::begin_event(std::string_view opening, nanos t) {
     if (pending_.size() > std::size_t{1} << 16U) write_(std::exchange(pending_, {}));
     pending_.append(",\n").append(opening) += R"(,"ts":)";
-    append_number(pending_, static_cast<double>(std::max(t, nanos{}).count()) / 1000);
+    append_number(pending_, as_microseconds(rank_.start + std::max(t, nanos{})));
 }
 
-// A counter keeps its value until the next, so only changes are written.
-void perfetto_writer::count(counter& track, micros t, std::optional<double> value) {
-    if (!value || t < micros{} || std::exchange(track.last, value) == value) return;
-    begin_event(track.opening, t);
-    pending_.append(R"(,"args":{")")
-        .append(track.id == metric::throttle ? "active" : unit_name(about(track.id).unit)) +=
+// A counter keeps its value until the next, so only changes are written. The viewer names a track
+// after the event and its argument, so the argument's name is the unit.
+void perfetto_writer::add_value(counter_tracks& tracks, nanos t, metric id, double value) {
+    if (t < nanos{} || std::exchange(tracks.last.cell(id), value) == value) return;
+    const bool is_throttle = id == metric::throttle;
+    begin_event(R"({"ph":"C")", t);
+    pending_.append(R"(,"pid":)").append(std::to_string(tracks.pid));
+    pending_.append(R"(,"name":")").append(tracks.prefix).append(about(id).name);
+    pending_.append(R"(","args":{")").append(is_throttle ? "active" : unit_name(about(id).unit)) +=
         R"(":)";
-    append_number(pending_, track.id == metric::throttle ? std::min(*value, 1.0) : *value);
+    append_number(pending_, is_throttle ? std::min(value, 1.0) : value);
     pending_ += "}}";
 }
 
-void perfetto_writer::add(const power_sample& watts) {
-    count(fine_power_.at(watts.slot), watts.t, watts.watts);
+void perfetto_writer::add_values(counter_tracks& tracks, nanos t, const readings& values) {
+    for (const metric_info& info : catalogue()) {
+        if (const auto value = values[info.id]) add_value(tracks, t, info.id, *value);
+    }
+}
+
+void perfetto_writer::add(const power_sample& sample) {
+    add_value(rank_.gpus.at(sample.slot).fine, sample.t, metric::power, sample.watts);
 }
 
 void perfetto_writer::add(const row& sample) {
-    for (std::size_t slot = 0; slot < fine_power_.size(); ++slot) {
-        for (counter& track : counters_[slot]) count(track, sample.t, sample.gpu(slot, track.id));
-    }
-    for (counter& track : counters_.back()) count(track, sample.t, sample.host[track.id]);
+    for (std::size_t slot = 0; slot < std::min(sample.gpus.size(), rank_.gpus.size()); ++slot)
+        add_values(rank_.gpus[slot].rows, sample.t, sample.gpus[slot]);
+    add_values(rank_.host, sample.t, sample.host);
 }
 
-void perfetto_writer::add(const counter_sample& sample) {
-    const auto rate = [&](double bytes) { return std::round(bytes / to_seconds(sample.duration)); };
-    const std::array values = {sample.sm_active,
-                               rate(sample.dram_read_bytes + sample.dram_write_bytes),
-                               rate(sample.pcie_rx_bytes), rate(sample.pcie_tx_bytes)};
-    for (std::size_t i = 0; i < values.size(); ++i)
-        count(fine_counters_.at(sample.slot).at(i), sample.t - floor_micros(sample.duration),
-              values.at(i));
-}
-
-void perfetto_writer::add(const gpu_op_definition& defined) {
-    auto& [members, details] = operations_[defined.id];
-    members = formatted(R"("cat":{},"name":{})", quoted(defined.type),
-                        quoted(brief_name(defined.name, 120)));
-    details = defined.registers ? formatted(R"("registers":{},)", *defined.registers) : "";
-    if (defined.host_memory)
-        details += formatted(R"("host_memory":{},)", quoted(*defined.host_memory));
+void perfetto_writer::add(const gpu_op_definition& definition) {
+    auto& [members, arguments] = rank_.ops[definition.id];
+    members = formatted(R"("cat":{},"name":{})", json_string(definition.type),
+                        json_string(brief_name(definition.name, 120)));
+    arguments = definition.registers ? formatted(R"("registers":{},)", *definition.registers) : "";
+    if (definition.host_memory)
+        arguments += formatted(R"("host_memory":{},)", json_string(*definition.host_memory));
 }
 
 // Each stream of each process poses as a thread of its GPU.
-void perfetto_writer::add(const gpu_op_event& done) {
-    const auto what = operations_.find(done.op);
-    if (what == operations_.end() || !done.is_timed()) return;
-    const std::size_t pid = pids_.contains(done.gpu) ? pids_[done.gpu] : job_pid;
+void perfetto_writer::add(const gpu_op_event& op) {
+    const auto text = rank_.ops.find(op.op);
+    if (text == rank_.ops.end() || !op.is_timed()) return;
+    const std::size_t pid = rank_.pids.contains(op.gpu) ? rank_.pids[op.gpu] : rank_.host.pid;
     const auto [stream, is_new] =
-        streams_.try_emplace({pid, done.pid, done.stream}, first_stream_tid + streams_.size());
+        rank_.stream_tids.try_emplace({pid, op.pid, op.stream}, first_stream_tid + stream_count_);
     if (is_new) {
+        ++stream_count_;
         begin_event(
             formatted(
                 R"({{"ph":"M","pid":{},"tid":{},"name":"thread_name","args":{{"name":"pid {} stream {}"}})",
-                pid, stream->second, done.pid, done.stream),
+                pid, stream->second, op.pid, op.stream),
             {});
         pending_ += '}';
     }
     begin_event(formatted(R"({{"ph":"X","pid":{},"tid":{},{},"dur":{})", pid, stream->second,
-                          what->second.first, static_cast<double>(done.duration.count()) / 1000),
-                done.begin);
-    pending_.append(R"(,"args":{)") += what->second.second;
-    pending_ += done.grid[0] == 0 ? formatted(R"("amount":{}}}}})", done.amount)
-                                  : formatted(R"("grid":[{},{},{}],"block":[{},{},{}]}}}})",
-                                              done.grid[0], done.grid[1], done.grid[2],
-                                              done.block[0], done.block[1], done.block[2]);
+                          text->second.members, as_microseconds(op.duration)),
+                op.begin);
+    pending_.append(R"(,"args":{)") += text->second.arguments;
+    pending_ += op.grid[0] == 0
+                    ? formatted(R"("amount":{}}}}})", op.amount)
+                    : formatted(R"("grid":[{},{},{}],"block":[{},{},{}]}}}})", op.grid[0],
+                                op.grid[1], op.grid[2], op.block[0], op.block[1], op.block[2]);
 }
 
-void perfetto_writer::instant(std::size_t pid, micros t, const char* category,
-                              const std::string& text) {
-    begin_event(formatted(R"({{"ph":"i","s":"p","pid":{},"tid":{},"cat":"{}","name":{})", pid, pid,
-                          category, quoted(text)),
+void perfetto_writer::add_instant(micros t, const char* category, const std::string& text) {
+    begin_event(formatted(R"({{"ph":"i","s":"p","pid":{0},"tid":{0},"cat":"{1}","name":{2})",
+                          rank_.host.pid, category, json_string(text)),
                 t);
     pending_ += '}';
 }
 
-void perfetto_writer::add(const message& said) { instant(job_pid, said.t, "message", said.text); }
+void perfetto_writer::add(const message& sent) { add_instant(sent.t, "message", sent.text); }
 
-// Passes overlap without nesting, which only asynchronous events may.
-void perfetto_writer::span_edge(char edge, const char* category, std::uint64_t id, nanos t,
-                                const std::string& name, const json::object& details) {
-    begin_event(formatted(R"({{"ph":"{}","pid":{},"tid":{},"cat":"{}","id":"{:#x}","name":{})",
-                          edge, job_pid, job_pid, category, id, quoted(name)),
-                t);
+// Passes can overlap without nesting, which the format allows only for asynchronous events.
+void perfetto_writer::add_span_edge(char edge, const char* category, std::uint64_t id, nanos t,
+                                    const std::string& name, const json::object& details) {
+    begin_event(
+        formatted(R"({{"ph":"{0}","pid":{1},"tid":{1},"cat":"{2}","id":"{3:#x}","name":{4})", edge,
+                  rank_.host.pid, category, rank_.first_id + id, json_string(name)),
+        t);
     if (!details.empty()) pending_.append(R"(,"args":)") += json_text({details});
     pending_ += '}';
 }
 
 void perfetto_writer::add(const region_edge& edge) {
-    last_edge_ = edge.t;
+    rank_.last_edge = edge.t;
     if (edge.kind == edge_kind::begin) {
-        if (!open_.emplace(edge.pass, edge.name).second) return;
-        span_edge('b', "region", edge.pass, edge.t, edge.name,
-                  {{"pid", to_json(edge.pid)}, {"thread", to_json(edge.thread)}});
-    } else if (const auto pass = open_.extract(edge.pass)) {
-        span_edge(
+        if (!rank_.open_passes.emplace(edge.pass, edge.name).second) return;
+        add_span_edge('b', "region", edge.pass, edge.t, edge.name,
+                      {{"pid", to_json(edge.pid)}, {"thread", to_json(edge.thread)}});
+    } else if (const auto pass = rank_.open_passes.extract(edge.pass)) {
+        add_span_edge(
             'e', "region", edge.pass, edge.t, pass.mapped(),
             edge.kind == edge_kind::cut ? json::object{{"unfinished", {true}}} : json::object{});
     }
 }
 
-void perfetto_writer::finish(const summary& run) {
-    while (!open_.empty())
-        add(region_edge{std::max<nanos>(run.elapsed, last_edge_), edge_kind::cut,
-                        open_.begin()->first});
-    std::uint64_t id = std::uint64_t{1} << 62U;  // clear of the passes' numbers
+void perfetto_writer::end_rank(const summary& run) {
+    while (!rank_.open_passes.empty())
+        add(region_edge{std::max<nanos>(run.elapsed, rank_.last_edge), edge_kind::cut,
+                        rank_.open_passes.begin()->first});
+    std::uint64_t id = first_phase_id;
     for (const phase& each : run.phases) {
-        span_edge('b', "phase", ++id, each.t, "phase: " + each.limit,
-                  to_json(each.judged).as<json::object>());
-        span_edge('e', "phase", id, each.t + each.duration, "phase: " + each.limit);
+        add_span_edge('b', "phase", ++id, each.t, "phase: " + each.limit,
+                      to_json(each.judged).as<json::object>());
+        add_span_edge('e', "phase", id, each.t + each.duration, "phase: " + each.limit);
     }
     for (const event& happened : run.events) {
         if (prominence_of(happened) != prominence::routine)
-            instant(job_pid, happened.t, "event", happened.text);
+            add_instant(happened.t, "event", happened.text);
     }
-    write_(pending_ + "\n]}\n");
 }
+
+void perfetto_writer::finish() { write_(pending_ + "\n]}\n"); }
 
 }  // namespace gpumon

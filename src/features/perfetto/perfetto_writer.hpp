@@ -1,4 +1,4 @@
-// A run as a trace in Chrome's JSON format, which ui.perfetto.dev opens.
+// A job as a trace in Chrome's JSON format, which ui.perfetto.dev opens.
 #pragma once
 
 #include <functional>
@@ -6,51 +6,76 @@
 #include <unordered_map>
 
 #include "features/summary.hpp"
+#include "pipeline/record_types.hpp"
 
 namespace gpumon {
 
-// It writes as the records come, so a trace can be far larger than memory.
+// It takes the records of one rank after another, and writes as they come, so a trace can be far
+// larger than memory. The viewer groups tracks by process, so each rank's host and each of its GPUs
+// pose as one.
 class perfetto_writer {
 public:
     using output = std::function<void(std::string_view)>;
 
-    perfetto_writer(const run_facts& run, output write);
+    perfetto_writer(bool has_several_ranks, output write);
 
-    void add(const power_sample& watts);
+    void begin_rank(const rank_summary& rank, const run_facts& facts);
+    void add(const power_sample& sample);
     void add(const row& sample);
-    void add(const message& said);
+    void add(const message& sent);
     void add(const region_edge& edge);
-    void add(const gpu_op_definition& defined);
-    void add(const gpu_op_event& done);
-    void add(const counter_sample& sample);
-    // Adds the phases and the events, and ends the file.
-    void finish(const summary& run);
+    void add(const gpu_op_definition& definition);
+    void add(const gpu_op_event& op);
+    void add(const fine_readings auto& record) {
+        add_values(rank_.gpus.at(record.slot).fine, time_of(record), record.as_readings());
+    }
+    // Adds the rank's phases and events.
+    void end_rank(const summary& run);
+    void finish();
 
 private:
-    struct counter {
-        metric id;
-        std::string opening;
-        std::optional<double> last = {};
+    // The counter tracks of one process, one for each metric.
+    struct counter_tracks {
+        std::size_t pid = 0;
+        std::string prefix;  // of the tracks' names
+        readings last = {};
+    };
+    struct gpu_tracks {
+        counter_tracks rows;
+        counter_tracks fine;
+    };
+    // The members that every event of one op has, and those of its arguments.
+    struct op_text {
+        std::string members;
+        std::string arguments;
+    };
+    struct current_rank {
+        nanos start{};
+        std::uint64_t first_id = 0;  // ids of spans are unique in the whole file
+        counter_tracks host;
+        std::vector<gpu_tracks> gpus;     // by slot
+        std::map<int, std::size_t> pids;  // by the GPU's index
+        std::unordered_map<int, op_text> ops;
+        std::map<std::tuple<std::size_t, int, std::uint32_t>, std::size_t> stream_tids;
+        std::unordered_map<std::uint64_t, std::string> open_passes;
+        nanos last_edge{};
     };
 
-    void name_process(std::size_t pid, const std::string& name);
+    std::size_t add_process(const std::string& name);
     void begin_event(std::string_view opening, nanos t);
-    void count(counter& track, micros t, std::optional<double> value);
-    void instant(std::size_t pid, micros t, const char* category, const std::string& text);
-    void span_edge(char edge, const char* category, std::uint64_t id, nanos t,
-                   const std::string& name, const json::object& details = {});
+    void add_value(counter_tracks& tracks, nanos t, metric id, double value);
+    void add_values(counter_tracks& tracks, nanos t, const readings& values);
+    void add_instant(micros t, const char* category, const std::string& text);
+    void add_span_edge(char edge, const char* category, std::uint64_t id, nanos t,
+                       const std::string& name, const json::object& details = {});
 
+    bool has_several_ranks_;
     output write_;
     std::string pending_;
-    std::vector<std::vector<counter>> counters_;  // by slot, and then the host's
-    std::vector<counter> fine_power_;
-    std::vector<std::array<counter, 4>> fine_counters_;
-    std::map<int, std::size_t> pids_;  // by GPU index
-    // The members that every event of an operation has, and those of its arguments.
-    std::unordered_map<int, std::pair<std::string, std::string>> operations_;
-    std::map<std::tuple<std::size_t, int, std::uint32_t>, std::size_t> streams_;
-    std::unordered_map<std::uint64_t, std::string> open_;
-    nanos last_edge_{};
+    std::size_t process_count_ = 0;
+    std::size_t stream_count_ = 0;
+    std::uint64_t rank_count_ = 0;
+    current_rank rank_;
 };
 
 }  // namespace gpumon

@@ -1,11 +1,12 @@
 // How a job ended, from how its ranks did.
 #pragma once
 
-#include "features/ranks/job_summary.hpp"
+#include "features/ranks/rank_details.hpp"
+#include "features/summary.hpp"
 
 namespace gpumon {
 
-// Sets the whole's command and outcome, and adds the finding `rank_failed`.
-void settle_outcome(job_summary& job);
+// Sets the job's command and outcome, and adds the finding `rank_failed`.
+void settle_outcome(summary& job, const std::vector<rank_details>& ranks);
 
 }  // namespace gpumon

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "analysis/findings/catalogue.hpp"
 #include "analysis/statistics/inference.hpp"
-#include "base/text/format.hpp"
+#include "features/ranks/shown_gpus.hpp"
 
 namespace gpumon {
 namespace {
@@ -15,13 +16,11 @@ constexpr double min_late_share = 0.03;
 constexpr double min_region_ratio = 1.2;
 constexpr std::size_t regions_looked_at = 3;
 
-struct outlier {
-    std::string name;
-    double value;
-    double usual;  // the median of the others
-};
+using sign = evidence::straggler::sign;
 
-std::optional<outlier> extreme_of(named<double> values, bool is_greatest) {
+// The greatest or least of `values`, against the median of the others.
+std::optional<evidence::straggler> extreme_of(const named<double>& values, sign kind) {
+    const bool is_greatest = kind != sign::low_clock && kind != sign::least_active;
     if (values.size() < 2) return std::nullopt;
     const auto found =
         std::max_element(values.begin(), values.end(), [&](const auto& a, const auto& b) {
@@ -31,93 +30,74 @@ std::optional<outlier> extreme_of(named<double> values, bool is_greatest) {
     for (const auto& each : values) {
         if (&each != &*found) others.push_back(each.second);
     }
-    return outlier{found->first, found->second, median_of(others)};
+    return evidence::straggler{kind, found->first, found->second, median_of(others)};
 }
 
-void add_straggler(job_summary& job, const outlier& who, const char* measure, double loss,
-                   std::string text) {
-    // One straggler holds up every GPU, so it comes before what limits each.
-    job.whole.judged.add(
-        {.id = "straggler",
-         .text = std::move(text),
-         .evidence = {{measure, who.value}, {std::string("usual_") + measure, who.usual}},
-         .cost = 2 + std::min(loss, 1.0)});
-}
-
-// Each is held only to others of its model.
-void look_at_gpus(job_summary& job) {
+// Each GPU is compared only with others of its model.
+void compare_gpus(summary& job) {
     std::map<std::optional<std::string>, std::pair<named<double>, named<double>>> by_model;
-    for (const job_gpu& gpu : job.gpus) {
-        auto& [loads, clocks] = by_model[gpu.totals.name];
-        if (const auto load = gpu.load()) loads.emplace_back(gpu.name(), *load);
-        const auto clock = gpu.mean(metric::sm_clock);
-        if (clock && gpu.mean(metric::util) >= 0.5)
-            clocks.emplace_back(gpu.name(), *clock);  // an idle one slows down
+    for (const gpu_summary& gpu : job.gpus) {
+        auto& [loads, clocks] = by_model[gpu.name];
+        if (const auto load = gpu.mean(gpu.load_metric()))
+            loads.emplace_back(name_in_job(job, gpu), *load);
+        // An idle GPU lowers its clock by itself, so only busy ones count.
+        if (const auto clock = gpu.mean(metric::sm_clock); clock && gpu.mean(metric::util) >= 0.5)
+            clocks.emplace_back(name_in_job(job, gpu), *clock);
     }
     for (const auto& [model, values] : by_model) {
         const auto& [loads, clocks] = values;
-        if (const auto slow = extreme_of(clocks, false);
-            slow && slow->value < slow->usual * (1 - min_clock_lag)) {
-            add_straggler(
-                job, *slow, "sm_clock", 1 - slow->value / slow->usual,
-                formatted("{} ran at {:.0f} MHz, and the others at {:.0f}: ranks that exchange "
-                          "data keep its pace; leave that node out, or have it checked.",
-                          slow->name, slow->value, slow->usual));
-        }
-        if (const auto busy = extreme_of(loads, true);
-            busy && busy->value > busy->usual + min_load_gap) {
-            add_straggler(job, *busy, "load", busy->value - busy->usual,
-                          formatted("{} was {} active, and the others {}: they may be waiting for "
-                                    "it; spread the work more evenly.",
-                                    busy->name, share_text(busy->value), share_text(busy->usual)));
-        }
-        if (const auto calm = extreme_of(loads, false);
-            loads.size() > 2 && calm->value < calm->usual - min_load_gap) {
-            add_straggler(job, *calm, "load", (calm->usual - calm->value) / 2,
-                          formatted("{} was only {} active, and the others {}: it has less to do, "
-                                    "or its host holds it up; report on its recording alone.",
-                                    calm->name, share_text(calm->value), share_text(calm->usual)));
-        }
+        if (const auto slow = extreme_of(clocks, sign::low_clock);
+            slow && slow->value < slow->usual * (1 - min_clock_lag))
+            job.judged.add(finding_of(*slow));
+        if (const auto busy = extreme_of(loads, sign::most_active);
+            busy && busy->value > busy->usual + min_load_gap)
+            job.judged.add(finding_of(*busy));
+        if (const auto calm = extreme_of(loads, sign::least_active);
+            loads.size() > 2 && calm->value < calm->usual - min_load_gap)
+            job.judged.add(finding_of(*calm));
     }
 }
 
-void look_at_ranks(job_summary& job) {
-    const double elapsed_s = to_seconds(job.whole.elapsed);
-    auto ranks = last_tries(job.ranks);
-    std::erase_if(ranks, [](const rank_summary* each) { return each->complete == false; });
-    named<double> ends;
-    for (const rank_summary* each : ranks) ends.emplace_back(each->name(), to_seconds(each->end()));
-    if (const auto late = extreme_of(ends, true);
-        late && late->value - late->usual > std::max(1.0, min_late_share * elapsed_s)) {
-        add_straggler(job, *late, "end_s", 1 - late->usual / late->value,
-                      formatted("The last to end was {}, {} after the others, whose GPUs stayed "
-                                "allocated: spread the work more evenly.",
-                                late->name, duration_text(late->value - late->usual)));
+// Gives `value_of(rank)` for each rank that has one and ran to its end.
+named<double> values_by_rank(const std::vector<rank_details>& ranks, auto value_of) {
+    named<double> values;
+    for (const rank_details& each : ranks) {
+        const std::optional<double> value = value_of(each);
+        if (value && each.complete != false) values.emplace_back(each.name(), *value);
     }
-    for (std::size_t i = 0; i < std::min(job.whole.regions.size(), regions_looked_at); ++i) {
-        named<double> times;
-        for (const rank_summary* each : ranks) {
-            for (const auto& [name, seconds] : each->region_s) {
-                if (name == job.whole.regions[i].name) times.emplace_back(each->name(), seconds);
-            }
-        }
-        const auto slow = extreme_of(times, true);
+    return values;
+}
+
+void compare_ranks(summary& job, const std::vector<rank_details>& ranks) {
+    const double job_s = to_seconds(job.elapsed);
+    const auto ends =
+        values_by_rank(ranks, [](const rank_details& each) { return to_seconds(each.end()); });
+    if (const auto late = extreme_of(ends, sign::last_to_end);
+        late && late->value - late->usual > std::max(1.0, min_late_share * job_s))
+        job.judged.add(finding_of(*late));
+
+    for (std::size_t i = 0; i < std::min(job.regions.size(), regions_looked_at); ++i) {
+        const std::string& region = job.regions[i].name;
+        const auto times = values_by_rank(ranks, [&](const rank_details& each) {
+            const auto found =
+                std::ranges::find(each.region_s, region, &std::pair<std::string, double>::first);
+            return found != each.region_s.end() ? std::optional(found->second) : std::nullopt;
+        });
+        auto slow = extreme_of(times, sign::in_region);
         if (!slow || slow->value < slow->usual * min_region_ratio ||
-            slow->value - slow->usual < std::max(0.2, min_late_share * elapsed_s))
+            slow->value - slow->usual < std::max(0.2, min_late_share * job_s))
             continue;
-        add_straggler(job, *slow, "time_s", (slow->value - slow->usual) / elapsed_s,
-                      formatted("In region {}, {} spent {}, and the others {}: look at its share "
-                                "of the work and its node.",
-                                job.whole.regions[i].name.substr(0, 100), slow->name,
-                                duration_text(slow->value), duration_text(slow->usual)));
+        slow->job_s = job_s;
+        slow->region = region;
+        job.judged.add(finding_of(*slow));
     }
 }
 
 }  // namespace
 
-void add_stragglers(job_summary& job) {
-    look_at_gpus(job);
-    look_at_ranks(job);
+void add_stragglers(summary& job, const std::vector<rank_details>& ranks) {
+    compare_gpus(job);
+    compare_ranks(job, ranks);
 }
 
 }  // namespace gpumon

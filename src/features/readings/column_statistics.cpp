@@ -7,23 +7,6 @@
 
 namespace gpumon {
 
-using namespace std::chrono_literals;
-
-micros gap_detector::reach() const {
-    if (interval_) return std::max<micros>(*interval_ * 5 / 2, 1s);
-    // A file that does not say its interval may have been thinned, by a factor of four at a time.
-    return usual_ == micros{} ? std::chrono::years{100} : std::max<micros>(usual_ * 8, 2s);
-}
-
-micros gap_detector::advance(micros t) {
-    const micros step = t - std::exchange(last_, t).value_or(t);
-    const bool gap = step > reach();
-    // After a gap the bar rises, so that a lasting change of pace is soon taken as the new one.
-    if (step > micros{}) usual_ = gap ? usual_ * 8 : std::max(step, usual_ - usual_ / 8);
-    usual_ = std::min<micros>(usual_, 24h);
-    return gap ? micros{} : step;
-}
-
 void column_statistics::tally::add(const readings& values, double weight) {
     means.add(values, weight);
     const auto mask = values[metric::throttle];
@@ -55,10 +38,10 @@ metric_statistics column_statistics::result() const {
     columns_.for_each([&](metric id) {
         if (id == metric::throttle) return;
         auto& found = all.emplace_back(about(id).name, std::nullopt).second;
-        const double least = range_.least(id);
-        const double most = range_.most(id);
-        // Rounding can leave the quotient a hair outside.
-        if (means[id]) found = {least, std::clamp(*means[id], least, most), most};
+        const double min = range_.min(id);
+        const double max = range_.max(id);
+        // Rounding can leave the quotient just outside the range.
+        if (means[id]) found = {min, std::clamp(*means[id], min, max), max};
     });
     return all;
 }

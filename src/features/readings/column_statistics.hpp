@@ -2,32 +2,16 @@
 #pragma once
 
 #include "analysis/statistics/weighted_means.hpp"
-#include "features/summary.hpp"
+#include "features/readings/feature.hpp"
 
 namespace gpumon {
-
-// Tells the usual space between rows from a gap, across which nothing is assumed.
-class gap_detector {
-public:
-    explicit gap_detector(std::optional<micros> interval) : interval_(interval) {}
-
-    // The time since the last row, or zero after a gap and for the first row.
-    micros advance(micros t);
-    // How long a row's readings can be taken to hold.
-    micros reach() const;
-
-private:
-    std::optional<micros> interval_;
-    std::optional<micros> last_;
-    micros usual_{};
-};
 
 // The time between two rows counts half for each.
 class column_statistics {
 public:
     explicit column_statistics(const metric_set& columns) : columns_(columns) {}
 
-    // `since_last` is the gap detector's.
+    // `since_last` is zero for the first row and after a hole.
     void add(const readings& values, micros since_last);
 
     metric_statistics result() const;

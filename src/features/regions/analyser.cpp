@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "features/summary.hpp"
+
 namespace gpumon {
 namespace {
 
@@ -9,109 +11,90 @@ using namespace std::chrono_literals;
 
 // A row's activity is a mean over a span that ended about this long before the row.
 constexpr nanos activity_lag = 110ms;
-// Kokkos launches a kernel, and meets its fault in a later fence or copy.
+// Kokkos launches a kernel in one region, and meets its fault in a later fence or copy.
 constexpr std::size_t last_names_kept = 4;
+// If this many edges wait, those whose power samples are long overdue are settled without them.
+constexpr std::size_t max_waiting_edges = 1'000'000;
+constexpr nanos samples_overdue = 5s;
 
 }  // namespace
 
-std::uint32_t region_meter::number_of(const std::string& name) {
-    if (const auto found = numbers_.find(name); found != numbers_.end()) return found->second;
-    const auto [place, is_new] =
-        numbers_.emplace(numbers_.size() < max_names ? name : "(further names)",
-                         static_cast<std::uint32_t>(tallies_.size()));
-    if (is_new) {
-        tallies_.emplace_back(place->first, gpu_count_);
-        depths_.push_back(0);
-        is_touched_.push_back(false);
-    }
-    return place->second;
+interval_join::track regions_feature::analyser::track_of(const std::string& name,
+                                                         const run_state& state) {
+    if (const auto found = tracks_.find(name); found != tracks_.end()) return found->second;
+    const auto [entry, is_new] = tracks_.emplace(
+        tracks_.size() < max_names ? name : "(further names)", static_cast<track>(tallies_.size()));
+    if (is_new) tallies_.emplace_back(entry->first, state.facts().gpus.size());
+    return entry->second;
 }
 
-void region_meter::close(const open_pass& pass, nanos t, bool finished) {
-    tallies_[pass.name].add_pass(t - pass.began, finished);
-    if (--depths_[pass.name] == 0) turns_.push_back({t, pass.name});
+void regions_feature::analyser::close(const open_pass& pass, nanos t, bool is_finished) {
+    tallies_[pass.name].add_pass(t - pass.began, is_finished);
+    join_.close(pass.name, t);
 }
 
-void region_meter::add(const region_edge& edge) {
+void regions_feature::analyser::add(const region_edge& edge, const run_state& state) {
     last_edge_ = edge.t;
     if (edge.kind == edge_kind::begin) {
-        if (open_.count(edge.pass) != 0) return;
-        const std::uint32_t name = number_of(edge.name);
+        if (open_.contains(edge.pass)) return;
+        const track name = track_of(edge.name, state);
         open_.emplace(edge.pass, open_pass{name, edge.t});
-        std::erase(last_names_, name);
-        last_names_.push_back(name);
-        if (last_names_.size() > last_names_kept) last_names_.erase(last_names_.begin());
-        if (++depths_[name] == 1) turns_.push_back({edge.t, name});
-    } else if (const auto found = open_.find(edge.pass); found != open_.end()) {
-        close(found->second, edge.t, edge.kind == edge_kind::end);
-        open_.erase(found);
+        join_.open(name, edge.t);
+        std::erase(last_to_begin_, name);
+        last_to_begin_.push_back(name);
+        if (last_to_begin_.size() > last_names_kept) last_to_begin_.erase(last_to_begin_.begin());
+    } else if (const auto pass = open_.extract(edge.pass)) {
+        close(pass.mapped(), edge.t, edge.kind == edge_kind::end);
     }
+    if (join_.boundaries_ahead() > max_waiting_edges) settle(edge.t - samples_overdue, state);
 }
 
-void region_meter::add(const row& sample, bool follows) {
-    if (turns_.empty() && touched_.empty()) return;
-    rows_.push_back({sample, follows});
-    std::optional<double> most;
-    for (const readings& gpu : sample.gpus) most = std::max(most, gpu[metric::memory_usage]);
-    if (most) memory_.emplace_back(sample.t, *most);
+void regions_feature::analyser::add(const row& sample, const run_state& state) {
+    if (join_.is_empty()) return;
+    rows_.push_back({sample, state.since_last_row() == micros{}});
+    std::optional<double> fullest;
+    for (const readings& gpu : sample.gpus) fullest = std::max(fullest, gpu[metric::memory_usage]);
+    if (fullest) memory_.emplace_back(sample.t, *fullest);
 }
 
-std::vector<std::string> region_meter::last_names() const {
-    std::vector<std::string> names;
-    names.reserve(last_names_.size());
-    for (const std::uint32_t name : last_names_) names.push_back(tallies_[name].name());
-    return names;
-}
-
-void region_meter::take_turns(nanos until, const std::vector<energy_meter>& meters) {
-    for (; !turns_.empty() && turns_.front().t <= until; turns_.pop_front()) {
-        const auto [t, name] = turns_.front();
-        region_tally& tally = tallies_[name];
-        tally.is_in_stretch() ? tally.end_stretch(t, meters) : tally.begin_stretch(t, meters);
-        if (!is_touched_[name]) touched_.push_back(name);
-        is_touched_[name] = true;
-    }
-}
-
-void region_meter::weigh(const waiting_row& next, nanos until) {
-    std::erase_if(touched_, [&](std::uint32_t name) {
-        tallies_[name].add_activity(next.sample, until, next.follows);
-        is_touched_[name] = tallies_[name].is_in_stretch();
-        return !is_touched_[name];
+void regions_feature::analyser::sweep(nanos until, const run_state& state) {
+    join_.advance(until, [&](const interval_join::boundary& next) {
+        region_tally& tally = tallies_[next.on];
+        next.is_start ? tally.begin_stretch(next.t, state.energy())
+                      : tally.end_stretch(next.t, state.energy());
     });
 }
 
-void region_meter::settle(nanos until, const std::vector<energy_meter>& meters) {
+// A row's activity and its memory are of different moments, so each is joined at its own.
+void regions_feature::analyser::settle(nanos until, const run_state& state) {
     while (!rows_.empty() || !memory_.empty()) {
         const nanos row_at = rows_.empty() ? nanos::max() : rows_.front().sample.t - activity_lag;
         const nanos memory_at = memory_.empty() ? nanos::max() : memory_.front().first;
         if (std::min(row_at, memory_at) > until) break;
-        take_turns(std::min(row_at, memory_at), meters);
+        sweep(std::min(row_at, memory_at), state);
         if (row_at <= memory_at) {
-            weigh(rows_.front(), row_at);
+            join_.end_window(row_at, [&, &next = rows_.front()](track name, nanos overlap) {
+                if (!next.follows_hole) tallies_[name].add_activity(next.sample, overlap);
+            });
             rows_.pop_front();
-            continue;
+        } else {
+            join_.for_each_covered(
+                [&](track name) { tallies_[name].add_memory(memory_.front().second); });
+            memory_.pop_front();
         }
-        for (const std::uint32_t name : touched_) {
-            if (tallies_[name].is_in_stretch()) tallies_[name].add_memory(memory_.front().second);
-        }
-        memory_.pop_front();
     }
-    take_turns(until, meters);
+    sweep(until, state);
 }
 
-std::vector<region_summary> region_meter::finish(nanos end, const run_facts& run,
-                                                 const std::vector<energy_meter>& meters) && {
-    for (const auto& [number, pass] : open_) close(pass, std::max(end, last_edge_), false);
-    settle(nanos::max(), meters);
-    std::vector<region_summary> all;
-    all.reserve(tallies_.size());
-    for (const region_tally& tally : tallies_) {
-        all.push_back(tally.result(run, floor_micros(end), meters));
-    }
-    std::stable_sort(all.begin(), all.end(),
-                     [](const auto& a, const auto& b) { return a.active_s > b.active_s; });
-    return all;
+void regions_feature::analyser::finish(summary& run, const run_state& state) const {
+    analyser ended = *this;
+    for (const auto& [number, pass] : open_)
+        ended.close(pass, std::max<nanos>(run.elapsed, last_edge_), false);
+    ended.settle(nanos::max(), state);
+    for (const region_tally& tally : ended.tallies_)
+        run.regions.push_back(tally.result(state.facts(), run.elapsed, state.energy()));
+    std::ranges::stable_sort(run.regions, std::greater{}, &region_summary::active_s);
+    for (const track name : last_to_begin_) run.last_regions.push_back(tallies_[name].name());
 }
 
 }  // namespace gpumon

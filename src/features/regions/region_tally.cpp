@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
-#include "features/limits/judge.hpp"
+#include "analysis/findings/catalogue.hpp"
+#include "features/limits/rules.hpp"
 
 namespace gpumon {
 namespace {
 
-// Activity is a mean over a tenth of a second, at a phase that we know to about as much.
+// A reading of activity is a mean over a tenth of a second, and its timing is known only to about
+// as much. So stretches that are on average shorter than this are blurred.
 constexpr double sharp_stretch_s = 1;
 
 double busyness(const readings& means) {
@@ -16,9 +18,9 @@ double busyness(const readings& means) {
 
 }  // namespace
 
-void region_tally::add_pass(nanos duration, bool finished) {
+void region_tally::add_pass(nanos duration, bool is_finished) {
     seconds_.add(to_seconds(duration));
-    if (!finished) ++unfinished_;
+    if (!is_finished) ++unfinished_;
 }
 
 void region_tally::begin_stretch(nanos t, const std::vector<energy_meter>& meters) {
@@ -27,8 +29,8 @@ void region_tally::begin_stretch(nanos t, const std::vector<energy_meter>& meter
 }
 
 void region_tally::end_stretch(nanos t, const std::vector<energy_meter>& meters) {
-    stretch span{.seconds = to_seconds(t - *began_)};
-    if (last_ended_) span.pause_s = to_seconds(*began_ - *last_ended_);
+    stretch span{.seconds = to_seconds(t - began_)};
+    if (last_ended_) span.pause_s = to_seconds(began_ - *last_ended_);
     for (std::size_t i = 0; i < gpus_.size(); ++i) {
         gpu_part& gpu = gpus_[i];
         span.begin = gpu.begin;
@@ -36,32 +38,27 @@ void region_tally::end_stretch(nanos t, const std::vector<energy_meter>& meters)
         gpu.total = gpu.total + span.total();
         gpu.error_j += meters[i].error_j(span);
     }
-    active_ += t - *std::exchange(began_, std::nullopt);
+    active_ += t - began_;
     last_ended_ = t;
     if (span.pause_s > span.seconds / 10) ++stretches_;  // a brief pause blurs nothing
 }
 
-void region_tally::add_activity(const row& sample, nanos until, bool counts) {
-    const nanos active = active_ + (until - began_.value_or(until));
-    const double weight = to_seconds(active - std::exchange(weighed_, active));
-    for (std::size_t i = 0; counts && i < std::min(gpus_.size(), sample.gpus.size()); ++i) {
+void region_tally::add_activity(const row& sample, nanos overlap) {
+    const double weight = to_seconds(overlap);
+    for (std::size_t i = 0; i < std::min(gpus_.size(), sample.gpus.size()); ++i) {
         gpus_[i].activity.add(sample.with_host_cpu(i), weight);
         gpus_[i].health.add(sample.gpus[i], weight);
     }
 }
 
 verdict region_tally::judge_passes(const region_summary& region, const run_facts& run) const {
-    if (region.activity_blurred && !gpus_.empty()) {
-        return {{},
-                {"Its passes are too short to tell from their surroundings: put a region around a "
-                 "second or more of them."}};
-    }
-    history_slice history(gpus_.size());
+    if (region.activity_blurred && !gpus_.empty()) return {{}, {undecided::passes_too_short()}};
+    history_slice history{std::vector<gpu_history>(gpus_.size())};
     for (std::size_t i = 0; i < gpus_.size(); ++i) {
         const weighted_means& activity = gpus_[i].activity;
-        history[i].profile.add(classify(activity.means(), run.gpus[i]),
-                               {region.active_s, activity});
-        history[i].health = gpus_[i].health;
+        history.gpus[i].profile.add(classify(activity.means(), run.gpus[i]),
+                                    {region.active_s, activity});
+        history.gpus[i].health = gpus_[i].health;
     }
     return judge(history, run.gpus, extent::part);
 }
@@ -83,8 +80,8 @@ region_summary region_tally::result(const run_facts& run, micros elapsed,
         out.energy_partial = out.energy_partial || (total.covered_s() < out.active_s * 0.99 &&
                                                     !run.gpus[i].is_powered_through_another);
         if (total.covered_s() > 0) {
-            // Undoing the lag can overshoot just after a drop, but a card never draws less than
-            // idle.
+            // Undoing the sensor's lag can overshoot just after a drop, but a card never draws less
+            // than it does when idle.
             const double floor_j = meters[i].curve().min_w() * total.covered_s();
             const double joules = std::max(total.joules, floor_j);
             // The truth lies between nothing and the whole run's energy.

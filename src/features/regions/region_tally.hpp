@@ -6,6 +6,8 @@
 #include "features/energy/energy_error.hpp"
 #include "features/energy/energy_meter.hpp"
 #include "features/limits/gpu_health.hpp"
+#include "features/regions/feature.hpp"
+#include "model/run.hpp"
 
 namespace gpumon {
 
@@ -15,14 +17,13 @@ public:
         : name_(std::move(name)), gpus_(gpu_count) {}
 
     const std::string& name() const { return name_; }
-    void add_pass(nanos duration, bool finished);
+    void add_pass(nanos duration, bool is_finished);
 
-    // The rest comes in time order. A stretch lasts while at least one pass is open.
+    // The remaining calls come in time order. A stretch lasts while at least one pass is open.
     void begin_stretch(nanos t, const std::vector<energy_meter>& meters);
     void end_stretch(nanos t, const std::vector<energy_meter>& meters);
-    bool is_in_stretch() const { return began_.has_value(); }
-    // `sample` describes the time from the last call up to `until`.
-    void add_activity(const row& sample, nanos until, bool counts);
+    // `overlap` is how much of the time that the row describes lay in a stretch.
+    void add_activity(const row& sample, nanos overlap);
     void add_memory(double bytes) { peak_memory_ = std::max(peak_memory_.value_or(0), bytes); }
 
     region_summary result(const run_facts& run, micros elapsed,
@@ -43,11 +44,10 @@ private:
     running_variance seconds_;
     std::int64_t unfinished_ = 0;
 
-    std::optional<nanos> began_;
+    nanos began_{};
     std::optional<nanos> last_ended_;
     nanos active_{};
     std::int64_t stretches_ = 0;
-    nanos weighed_{};  // the part of the active time that has been given a row's readings
     std::vector<gpu_part> gpus_;
     std::optional<double> peak_memory_;
 };

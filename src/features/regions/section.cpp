@@ -1,98 +1,84 @@
-#include "features/regions/section.hpp"
-
-#include <algorithm>
-#include <span>
-
+// The report's table of regions.
 #include "base/text/format.hpp"
-#include "features/limits/section.hpp"
-#include "report/quantity.hpp"
+#include "features/limits/verdict_list.hpp"
+#include "features/summary.hpp"
 #include "report/text_layout.hpp"
-#include "report/text_table.hpp"
 
 namespace gpumon {
 namespace {
 
-constexpr std::size_t max_regions_shown = 8;
-constexpr std::size_t longest_name_shown = 24;
-constexpr std::size_t max_messages_shown = 5;
+constexpr std::size_t max_regions_on_screen = 8;
+constexpr std::size_t max_regions_on_page = 200;
+constexpr std::size_t max_regions_explained = 20;
 
-std::string activity_text(const region_summary& region, std::optional<double> share) {
-    if (!share) return "-";
-    return formatted("{}{:.0f}%", region.activity_blurred ? "~" : "", *share * 100);
+table_cell activity_cell(const region_summary& region, std::optional<double> share) {
+    return share ? formatted("{}{:.0f}%", region.activity_blurred ? "~" : "", *share * 100) : "-";
 }
 
-std::vector<std::string> cells_of(const region_summary& region, std::size_t longest_name) {
-    return {shortened(region.name, longest_name),
-            std::to_string(region.count) + (region.unfinished > 0 ? "*" : ""),
-            duration_text(region.time_s),
-            region.deviation_s ? plus_minus_text(region.mean_s, *region.deviation_s, "s")
-                               : duration_text(region.mean_s),
-            region.energy_j ? plus_minus_text(*region.energy_j, *region.energy_error_j, "J") : "-",
-            region.mean_power_w ? quantity_text(metric::power, *region.mean_power_w) : "-",
-            activity_text(region, region.sm_active),
-            activity_text(region, region.dram_active),
-            region.peak_memory_bytes ? si_text(*region.peak_memory_bytes, "B") : "-",
-            limit_text(region.judged)};
+// "dram_bound", or "dram_bound?" if that is only likely.
+table_cell limit_cell(const verdict& judged) {
+    return judged.findings.empty() ? "-"
+                                   : judged.findings[0].id + (judged.findings[0].likely ? "?" : "");
+}
+
+table region_table(std::span<const region_summary> regions, std::size_t name_width) {
+    table made{
+        {"Region", "count", "total", "mean", "energy", "power", "SM", "DRAM", "memory", "limit"},
+        "lrrrrrrrrl"};
+    for (const region_summary& region : regions) {
+        made.rows.push_back(
+            {shortened(region.name, name_width),
+             std::to_string(region.count) + (region.unfinished > 0 ? "*" : ""),
+             quantity{region.time_s, unit::seconds},
+             quantity{region.mean_s, unit::seconds, region.deviation_s},
+             quantity{region.energy_j, unit::joules, region.energy_error_j},
+             quantity{region.mean_power_w, unit::watts}, activity_cell(region, region.sm_active),
+             activity_cell(region, region.dram_active),
+             quantity{region.peak_memory_bytes, unit::bytes}, limit_cell(region.judged)});
+    }
+    return made;
+}
+
+std::string region_notes(const summary& job, std::span<const region_summary> shown) {
+    const auto any = [&](auto holds) { return std::ranges::any_of(shown, holds); };
+    std::string notes = "In host time: GPU work counts where it runs, not where it was queued.";
+    if (any([](const auto& each) { return each.unfinished > 0; }))
+        notes += " * Unfinished: still open when its process or the run ended.";
+    if (any([](const auto& each) { return each.activity_blurred && each.sm_active; }))
+        notes += " ~ Too short to tell from its surroundings.";
+    if (any([](const auto& each) { return each.energy_partial; }))
+        notes += " Some power readings are missing, so energy is partial.";
+    if (job.ranks.size() > 1) {
+        notes +=
+            " Count, total and energy add up over the ranks; power is the mean for one rank's "
+            "GPUs.";
+        if (any([](const auto& each) { return each.mean_power_w && !each.energy_j; }))
+            notes += " Ranks share a GPU, so energy is unknown.";
+    } else if (job.gpus.size() > 1) {
+        notes += " Energy is all GPUs'; activity is the busiest one's.";
+    }
+    if (shown.size() < job.regions.size())
+        notes += formatted(" report --json has {} more.", job.regions.size() - shown.size());
+    return notes;
 }
 
 }  // namespace
 
-std::vector<std::vector<std::string>> region_cells(const summary& run, std::size_t most,
-                                                   std::size_t longest_name) {
-    std::vector<std::vector<std::string>> rows = {
-        {"Region", "count", "total", "mean", "energy", "power", "SM", "DRAM", "memory", "limit"}};
-    for (std::size_t i = 0; i < std::min(run.regions.size(), most); ++i)
-        rows.push_back(cells_of(run.regions[i], longest_name));
-    return rows;
-}
-
-std::string region_notes(const summary& run, std::size_t most) {
-    const std::span shown(run.regions.data(), std::min(run.regions.size(), most));
-
-    const auto any = [&](auto holds) { return std::any_of(shown.begin(), shown.end(), holds); };
-    std::string notes = "In host time: GPU work counts where it runs, not where it was queued.";
-    if (any([](const auto& r) { return r.unfinished > 0; })) {
-        notes += " * Unfinished: still open when its process or the run ended.";
+void regions_feature::describe(const summary& job, document& report) {
+    if (job.regions.empty()) return;
+    const auto first = [&](std::size_t count) {
+        return std::span(job.regions).first(std::min(count, job.regions.size()));
+    };
+    const auto shown = first(report.is_brief() ? max_regions_on_screen : max_regions_on_page);
+    section& into = report.section_for(part::body, "Regions");
+    into.add(region_table(shown, report.is_brief() ? 24 : 80));
+    into.add_paragraph("", region_notes(job, shown));
+    for (const region_summary& region : first(report.is_brief() ? 0 : max_regions_explained)) {
+        numbered_list findings = verdict_list(region.judged);
+        if (region.activity_blurred || findings.items.empty()) continue;
+        into.add(subheading{shortened(region.name, 200)});
+        into.add(std::move(findings));
     }
-    if (any([](const auto& r) { return r.activity_blurred && r.sm_active; })) {
-        notes += " ~ Too short to tell from its surroundings.";
-    }
-    if (any([](const auto& r) { return r.energy_partial; })) {
-        notes += " Some power readings are missing, so energy is partial.";
-    }
-    if (run.gpus.size() > 1) notes += " Energy is all GPUs'; activity is the busiest one's.";
-    if (shown.size() < run.regions.size()) {
-        notes += formatted(" report --json has {} more.", run.regions.size() - shown.size());
-    }
-    return notes;
-}
-
-std::string region_table(const summary& run) {
-    if (run.regions.empty()) return "";
-    text_table table("lrrrrrrrrl");
-    for (auto& cells : region_cells(run, max_regions_shown, longest_name_shown))
-        table.add(std::move(cells));
-    return '\n' + table.text() + labelled("", region_notes(run, max_regions_shown));
-}
-
-std::string message_lines(const summary& run) {
-    std::string out;
-    const std::size_t first =
-        run.messages.size() - std::min(run.messages.size(), max_messages_shown);
-    if (const auto earlier = static_cast<std::int64_t>(first) + run.messages_omitted; earlier > 0) {
-        out += labelled("Messages", formatted("{} earlier, and then:", earlier));
-    }
-    for (std::size_t i = first; i < run.messages.size(); ++i) {
-        out += labelled(out.empty() ? "Messages" : "",
-                        formatted("{:.1f} s: {}", to_seconds(run.messages[i].t),
-                                  shortened(run.messages[i].text, 78)));
-    }
-    if (run.lost_marks > 0) {
-        out += labelled("Lost",
-                        formatted("{} messages and region edges, for want of room in the channel",
-                                  run.lost_marks));
-    }
-    return out;
 }
 
 }  // namespace gpumon

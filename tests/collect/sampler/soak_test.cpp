@@ -7,7 +7,7 @@
 #include "collect/sampler/latest_readings.hpp"
 #include "commands/record/live_run.hpp"
 #include "commands/record/run_facts.hpp"
-#include "commands/report/report.hpp"
+#include "commands/report/read_recording.hpp"
 #include "scratch_folder.hpp"
 
 namespace gpumon {

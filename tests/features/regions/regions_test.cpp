@@ -124,8 +124,8 @@ TEST_F(regions_test, the_deviation_is_the_samples) {
 TEST_F(regions_test, endless_names_share_one_tally) {
     for (int i = 0; i < 3000; ++i) pass(std::to_string(i), i * 100us, i * 100us + 10us);
     const summary run = play([](micros) { return 100; });
-    EXPECT_EQ(run.regions.size(), region_meter::max_names + 1);
-    EXPECT_EQ(run.regions.at(0).count, 3000 - region_meter::max_names);
+    EXPECT_EQ(run.regions.size(), regions_feature::analyser::max_names + 1);
+    EXPECT_EQ(run.regions.at(0).count, 3000 - regions_feature::analyser::max_names);
 }
 
 }  // namespace

@@ -1,0 +1,181 @@
+// The catalogue of findings: each one's id, what it means, and the evidence that it rests on.
+//
+// A feature's rule decides whether a finding holds, and fills in its evidence. `finding_of` then
+// gives it its words and its priority, so no analysis makes a sentence. docs/findings.md has the
+// rules' thresholds, and a test holds its ids to these.
+#pragma once
+
+#include "analysis/findings/behaviour.hpp"
+#include "analysis/findings/finding.hpp"
+#include "model/device.hpp"
+#include "model/row.hpp"
+
+namespace gpumon {
+
+namespace finding_id {
+// What limited a GPU. The evidence of each is `evidence::limit`.
+constexpr const char* idle = "idle";                    // it did nothing
+constexpr const char* host_bound = "host_bound";        // it paused between bursts of work
+constexpr const char* pcie_bound = "pcie_bound";        // it waited for copies
+constexpr const char* dram_bound = "dram_bound";        // its memory's bandwidth was used up
+constexpr const char* few_sms = "few_sms";              // most of its SMs had nothing to do
+constexpr const char* low_occupancy = "low_occupancy";  // its SMs held too few warps
+constexpr const char* compute_bound = "compute_bound";  // an arithmetic pipe was full
+// The others each have evidence of the same name.
+constexpr const char* throttled = "throttled";
+constexpr const char* imbalance = "imbalance";
+constexpr const char* memory_growth = "memory_growth";
+constexpr const char* memory_full = "memory_full";
+constexpr const char* shared_gpu = "shared_gpu";
+constexpr const char* launch_bound = "launch_bound";
+constexpr const char* pageable_copies = "pageable_copies";
+constexpr const char* page_thrashing = "page_thrashing";
+constexpr const char* straggler = "straggler";
+constexpr const char* rank_failed = "rank_failed";
+}  // namespace finding_id
+
+// This stands in for an id where the readings cannot tell what the limit was.
+constexpr const char* undecided_id = "undecided";
+const char* finding_id_of(behaviour kind);
+
+// In each, `gpus` are indices, and `share` is of the time.
+namespace evidence {
+
+// One behaviour of one GPU, or of several alike.
+struct limit {
+    behaviour kind;
+    const device& first_gpu;
+    std::vector<int> gpus;
+    double share;
+    double seconds;  // summed over the GPUs
+    readings means;  // in that time
+    double busy;     // the share of that time in which anything ran
+    bool is_of_whole_run;
+    bool has_busier_peer;  // another GPU kept far more of its SMs at work
+};
+
+// The clock was held down while the GPUs had work.
+struct throttled {
+    std::vector<int> gpus;
+    double share;
+    std::string_view reason;
+    std::optional<double> clock_mhz;
+    double free_clock_mhz;  // what the clock would have been; 0 if that is unknown
+};
+
+// Some GPUs had much less to do than the busiest.
+struct imbalance {
+    std::vector<int> gpus;
+    metric measure;
+    double load;
+    int busiest_gpu;
+    double busiest_load;
+};
+
+// The memory in use kept rising. The figures are those of `worst_gpu`.
+struct memory_growth {
+    std::vector<int> gpus;
+    int worst_gpu = 0;
+    double from_bytes = 0;
+    double to_bytes = 0;
+    double seconds = 1;
+    std::optional<double> free_bytes = {};  // at the peak, unless the card was full
+
+    double bytes_per_s() const { return (to_bytes - from_bytes) / seconds; }
+};
+
+// Nearly all the memory was in use. The figures are those of `worst_gpu`.
+struct memory_full {
+    std::vector<int> gpus;
+    int worst_gpu = 0;
+    std::optional<double> share = {};
+    double peak_bytes = 0;
+    double usable_bytes = 0;
+};
+
+// Processes outside the job used its GPUs.
+struct shared_gpu {
+    std::vector<int> gpus;
+    std::vector<int> pids;
+};
+
+// Short ops were each followed by a short gap.
+struct launch_bound {
+    std::vector<int> gpus;
+    double share = 0;
+    double launches = 0;
+    double busy_s = 0;
+    double idle_s = 0;
+};
+
+// Copies from or to memory that is not pinned took long.
+struct pageable_copies {
+    std::vector<int> gpus;
+    double share;
+    double bytes;
+    double seconds;
+};
+
+// Managed memory moved back and forth.
+struct page_thrashing {
+    std::vector<int> gpus;
+    double share;
+    double to_device_bytes;
+    double to_host_bytes;
+    double gpu_faults;
+    double cpu_faults;
+    double reports;  // of thrashing, from the driver
+    bool is_only_likely;
+};
+
+// One GPU or rank differs from the median of the others.
+struct straggler {
+    enum class sign : std::uint8_t { low_clock, most_active, least_active, last_to_end, in_region };
+
+    sign kind;
+    std::string who;
+    double value;
+    double usual;
+    double job_s = 0;  // the length of the job, for `in_region`
+    std::string region = {};
+};
+
+// Some ranks failed. The rest is about the first of them.
+struct rank_failed {
+    std::size_t failed_count;
+    std::size_t rank_count;
+    std::string who;
+    std::string file;
+    double t_s;
+    bool breaks_off;  // its recording has no end
+};
+
+}  // namespace evidence
+
+// A limit that has `undecided_id` is no finding, and only its text counts.
+finding finding_of(const evidence::limit& seen);
+finding finding_of(const evidence::throttled& seen);
+finding finding_of(const evidence::imbalance& seen);
+finding finding_of(const evidence::memory_growth& seen);
+finding finding_of(const evidence::memory_full& seen);
+finding finding_of(const evidence::shared_gpu& seen);
+finding finding_of(const evidence::launch_bound& seen);
+finding finding_of(const evidence::pageable_copies& seen);
+finding finding_of(const evidence::page_thrashing& seen);
+finding finding_of(const evidence::straggler& seen);
+finding finding_of(const evidence::rank_failed& seen);
+
+// A finding that several ranks have, given once, in the words of the rank where it was worst.
+finding finding_of_job(finding worst, const std::string& rank, std::size_t gpu_count,
+                       std::size_t job_gpu_count);
+
+// What is said where no finding can be given.
+namespace undecided {
+std::string too_few_readings();
+std::string no_lasting_limit();
+std::string passes_too_short();
+std::string rows_cover_only(double share);
+std::string in_rank(const std::string& rank, const std::string& text);
+}  // namespace undecided
+
+}  // namespace gpumon

@@ -1,0 +1,89 @@
+#include "commands/report/read_job.hpp"
+
+#include "base/text/format.hpp"
+#include "commands/output/progress_line.hpp"
+#include "commands/report/read_recording.hpp"
+#include "features/job_summariser.hpp"
+#include "import/open_table.hpp"
+
+namespace gpumon {
+namespace {
+
+class job_reader {
+public:
+    job_reader(const job_recordings& recordings, std::optional<micros> interval)
+        : recordings_(recordings), interval_(interval), job_(recordings.rank_count) {}
+
+    summary read_all(const job_pictures& pictures, const left_out_handler& on_left_out) && {
+        // Where two recordings of a GPU overlap, the first counts. So those that lack some readings
+        // are put off, and read again after the others.
+        std::vector<const recording_file*> put_off;
+        std::size_t readable = 0;
+        for (const recording_file& file : recordings_.files) {
+            if (has_several())
+                progress_.show(
+                    formatted("reading {} of {}", readable + 1, recordings_.files.size()));
+            try {
+                if (!read(file, pictures, has_several())) put_off.push_back(&file);
+                ++readable;
+            } catch (const std::runtime_error& error) {
+                if (file.was_named) throw;
+                progress_.wipe();
+                on_left_out(error.what());
+            }
+        }
+        if (readable == 0) throw user_error("none of the recordings can be read");
+        for (const recording_file* file : put_off) read(*file, {}, false);
+        return std::move(job_).finish();
+    }
+
+private:
+    bool has_several() const { return recordings_.files.size() > 1; }
+
+    void show_progress(double share, std::uint64_t rows) {
+        if (has_several() || !progress_.is_due()) return;
+        progress_.show(share > 0 ? formatted("reading: {:.0f}%", share * 100)
+                                 : formatted("reading: {} rows", rows));
+    }
+
+    // Returns whether the recording was merged into the job.
+    bool read(const recording_file& file, const job_pictures& pictures, bool may_put_off) {
+        recording_reader reader(open_table(file.path, interval_));
+        rank_summary rank = rank_summary::of(file.path, reader.facts());
+        rank.start = file.start;
+        rank_overlap overlap = job_.begin(rank, reader.facts());
+        record_sink others = record_sink::of(overlap);
+        const auto join = [&](auto* picture) {
+            if (picture == nullptr) return;
+            picture->begin_rank(rank, reader.facts());
+            others.connect(*picture);
+        };
+        join(pictures.charts);
+        join(pictures.perfetto);
+
+        const summary run = summarise_recording(reader, others, [&](std::uint64_t rows) {
+            show_progress(reader.table().progress(), rows);
+        });
+        if (pictures.charts != nullptr) pictures.charts->end_rank(run.elapsed);
+        if (pictures.perfetto != nullptr) pictures.perfetto->end_rank(run);
+        if (may_put_off && run.energy_partial) return false;
+        job_.merge(overlap, run);
+        return true;
+    }
+
+    const job_recordings& recordings_;
+    std::optional<micros> interval_;
+    job_summariser job_;
+    progress_line progress_;
+};
+
+}  // namespace
+
+summary summarise_job(const job_recordings& recordings, std::optional<micros> interval,
+                      const job_pictures& pictures, const left_out_handler& on_left_out) {
+    summary job = job_reader(recordings, interval).read_all(pictures, on_left_out);
+    job.clock = recordings.clock;
+    return job;
+}
+
+}  // namespace gpumon

@@ -1,0 +1,20 @@
+// Works out a job's summary from its recordings, of which only one is open at a time.
+#pragma once
+
+#include "commands/report/find_recordings.hpp"
+#include "features/charts/chart_data.hpp"
+#include "features/perfetto/perfetto_writer.hpp"
+
+namespace gpumon {
+
+// What needs the records themselves, and not only the summary. Either may be null.
+struct job_pictures {
+    chart_data* charts = nullptr;
+    perfetto_writer* perfetto = nullptr;
+};
+
+// It shows its progress on a terminal. A damaged file is treated as by `find_recordings`.
+summary summarise_job(const job_recordings& recordings, std::optional<micros> interval,
+                      const job_pictures& pictures, const left_out_handler& on_left_out);
+
+}  // namespace gpumon

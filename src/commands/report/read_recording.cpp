@@ -1,0 +1,75 @@
+#include "commands/report/read_recording.hpp"
+
+#include <algorithm>
+
+#include "base/text/format.hpp"
+#include "features/summariser.hpp"
+#include "import/open_table.hpp"
+#include "pipeline/threaded_sink.hpp"
+#include "recording/layout.hpp"
+
+namespace gpumon {
+namespace {
+
+// Release 1.0.0 saved findings in order, but without their priorities. Pooling ranks needs some.
+void restore_priorities(verdict& judged) {
+    for (std::size_t i = 0; i < judged.findings.size(); ++i) {
+        double& priority = judged.findings[i].priority;
+        if (priority == 0) priority = (i == 0 ? 1 : judged.findings[i - 1].priority) / 2;
+    }
+}
+
+// Where the run had to leave records out, the totals that it kept are the exact ones. They lack the
+// messages and the trends, which come from the files.
+summary with_totals(summary read, const recording_reader& reader) {
+    const auto saved = reader.totals();
+    if (!saved) return read;
+    summary totals;
+    try {
+        totals = from_json_text<summary>(*saved);
+    } catch (const std::runtime_error& error) {
+        throw user_error("the {} of '{}' is damaged: {}", folder_file::totals,
+                         reader.table().path(), error.what());
+    }
+    if (!std::ranges::equal(totals.gpus, read.gpus, {}, &gpu_summary::label, &gpu_summary::label)) {
+        throw user_error(
+            "'{}' has other GPUs than its {}; remove that file to report on the table as it is",
+            reader.table().path(), folder_file::totals);
+    }
+    totals.messages = std::move(read.messages);
+    totals.messages_omitted =
+        std::max(read.messages_omitted, totals.messages_omitted - std::ssize(totals.messages));
+    for (std::size_t slot = 0; slot < read.gpus.size(); ++slot) {
+        totals.gpus[slot].over_time = std::move(read.gpus[slot].over_time);
+        derive_mean_power(totals.gpus[slot], to_seconds(totals.elapsed));
+    }
+    restore_priorities(totals.judged);
+    for (region_summary& region : totals.regions) restore_priorities(region.judged);
+    for (phase& each : totals.phases) restore_priorities(each.judged);
+    return totals;
+}
+
+}  // namespace
+
+summary summarise_recording(recording_reader& reader, record_sink others,
+                            const std::function<void(std::uint64_t)>& on_progress) {
+    summariser fold(reader.facts());
+    if (reader.end()) fold.ends(*reader.end());
+    others.connect(fold);
+    threaded_sink on_second_core(others);
+    reader.replay(record_sink::of(on_second_core), on_progress);
+    on_second_core.finish();
+
+    summary read = fold.result();
+    read.complete = reader.is_complete();
+    read = with_totals(std::move(read), reader);
+    set_only_rank(read, rank_summary::of(reader.table().path(), reader.facts()));
+    return read;
+}
+
+summary summarise_recording(const std::string& path) {
+    recording_reader reader(open_table(path));
+    return summarise_recording(reader, {});
+}
+
+}  // namespace gpumon

@@ -1,0 +1,16 @@
+// The post-mortem on a page. A terminal gets it on stderr, as the job ends.
+#include "features/crashes/post_mortem.hpp"
+#include "report/document.hpp"
+
+namespace gpumon {
+
+void crashes_feature::describe(const summary& job, document& report) {
+    if (report.is_brief()) return;
+    const std::vector<std::string> lines = post_mortem(job);
+    numbered_list known{.is_alarming = true};
+    // The first line only says that the job failed.
+    for (std::size_t i = 1; i < lines.size(); ++i) known.items.push_back({"", lines[i]});
+    report.section_for(part::overview, "What went wrong").add(std::move(known));
+}
+
+}  // namespace gpumon

@@ -1,0 +1,26 @@
+#include "features/describe.hpp"
+
+#include "base/text/escape.hpp"
+#include "base/text/strings.hpp"
+#include "report/text_layout.hpp"
+
+namespace gpumon {
+
+document describe(const summary& job, room size, bool can_show_sparklines) {
+    const std::string command = shell_words(job.command);
+    document report{command.empty() ? "GPU report" : shortened(command, 300), size,
+                    can_show_sparklines};
+    section& overview = report.section_for(part::overview);
+    if (report.is_brief()) {
+        std::vector<std::string> parts = {shortened(command, 160), job.outcome_text()};
+        std::erase(parts, "");
+        if (!parts.empty()) overview.add(fact{"Job", join(parts, ": ")});
+    } else {
+        overview.add(fact{"Time", duration_text(to_seconds(job.elapsed))});
+        if (!job.outcome_text().empty()) overview.add(fact{"Outcome", job.outcome_text()});
+    }
+    features::for_each([&]<typename Feature>() { Feature::describe(job, report); });
+    return report;
+}
+
+}  // namespace gpumon

@@ -1,0 +1,24 @@
+// The list of all features. The summary, its JSON, the analysis of a recording, the pooling of
+// ranks and the report's sections are all derived from it.
+#pragma once
+
+#include "base/type_list.hpp"
+#include "generated/all_feature.hpp"  // the build makes it from features/*/feature.hpp
+
+namespace gpumon {
+
+// A feature may use the results of those before it. The report's sections come in this order too.
+using features = type_list<  //
+    charts_feature,          //
+    readings_feature,        //
+    energy_feature,          //
+    regions_feature,         //
+    kernels_feature,         //
+    counters_feature,        //
+    messages_feature,        //
+    limits_feature,          //
+    events_feature,          //
+    crashes_feature,         //
+    ranks_feature>;
+
+}  // namespace gpumon

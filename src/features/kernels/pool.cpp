@@ -1,0 +1,100 @@
+// Pools the traces of ranks. Each rank traces only its own processes, so nothing counts twice.
+#include "analysis/statistics/running_variance.hpp"
+#include "features/ranks/placement.hpp"
+#include "features/summary.hpp"
+
+namespace gpumon {
+namespace {
+
+// As in one recording, the kernels beyond this many names share one entry.
+constexpr std::size_t max_job_kernels = 20'000;
+
+running_variance timed_launches(const kernel_summary& kernel) {
+    if (!kernel.mean_s) return {};
+    return {kernel.count - kernel.untimed, *kernel.mean_s, kernel.deviation_s};
+}
+
+void merge_into(kernel_summary& all, const kernel_summary& more) {
+    running_variance seconds = timed_launches(all);
+    seconds.merge(timed_launches(more));
+    all.set_times(seconds);
+    const bool is_first = all.count == 0;
+    all.shape_varies = all.shape_varies || more.shape_varies ||
+                       (!is_first && (all.grid != more.grid || all.block != more.block));
+    if (is_first || more.max_s > all.max_s) {
+        all.max_s = more.max_s;
+        all.grid = more.grid;
+        all.block = more.block;
+        all.registers = more.registers;
+    }
+    all.count += more.count;
+    all.untimed += more.untimed;
+}
+
+void merge_into(copy_summary& all, const copy_summary& more) {
+    const double timed_bytes = all.timed_bytes() + more.timed_bytes();
+    all.count += more.count;
+    all.untimed += more.untimed;
+    all.bytes += more.bytes;
+    add_known(all.total_s, more.total_s);
+    if (all.total_s > 0.0) all.bytes_per_s = timed_bytes / *all.total_s;
+}
+
+void merge_into(paging_summary& all, const paging_summary& more) {
+    all.cpu_faults += more.cpu_faults;
+    all.gpu_faults += more.gpu_faults;
+    all.to_device_bytes += more.to_device_bytes;
+    all.to_host_bytes += more.to_host_bytes;
+    all.to_peer_bytes += more.to_peer_bytes;
+    all.migration_s += more.migration_s;
+    all.thrashings += more.thrashings;
+    all.thrashed_bytes += more.thrashed_bytes;
+}
+
+class kernels_pool final : public pool {
+public:
+    void merge(summary& job, const summary& rank, const rank_placement& place) override {
+        if (!rank.trace) return;
+        trace_summary& all = job.trace ? *job.trace : job.trace.emplace();
+        all.lost += rank.trace->lost;
+        for (const kernel_summary& kernel : rank.trace->kernels) {
+            const bool has_room =
+                kernels_.size() < max_job_kernels || kernels_.contains(kernel.name);
+            merge_into(kernels_[has_room ? kernel.name : "(further kernels)"], kernel);
+        }
+        for (const copy_summary& copy : rank.trace->copies)
+            merge_into(copies_[{copy.direction, copy.host_memory}], copy);
+        if (const auto& paging = rank.trace->managed_memory)
+            merge_into(all.managed_memory ? *all.managed_memory : all.managed_memory.emplace(),
+                       *paging);
+        // Gaps stay each rank's own: they are the times in which that rank gave its GPU no work.
+        for (gap_summary gaps : rank.trace->gaps) {
+            gaps.recording = place.rank.name();
+            gaps.rank = place.rank.rank;
+            for (idle_gap& each : gaps.longest) each.t_s += to_seconds(place.rank.start);
+            all.gaps.push_back(std::move(gaps));
+        }
+    }
+
+    void finish(summary& job) override {
+        if (!job.trace) return;
+        for (auto& [name, kernel] : kernels_)
+            job.trace->kernels.emplace_back(std::move(kernel)).name = name;
+        for (auto& [key, copy] : copies_) {
+            std::tie(copy.direction, copy.host_memory) = key;
+            job.trace->copies.push_back(std::move(copy));
+        }
+        job.trace->sort_by_time();
+        std::ranges::stable_sort(job.trace->gaps, std::greater{}, &gap_summary::idle_s);
+    }
+
+private:
+    std::map<std::string, kernel_summary> kernels_;
+    std::map<std::pair<std::string, std::optional<std::string>>, copy_summary> copies_;
+};
+
+}  // namespace
+
+std::unique_ptr<pool> kernels_feature::make_pool() { return std::make_unique<kernels_pool>(); }
+
+}  // namespace gpumon

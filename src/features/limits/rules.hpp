@@ -1,0 +1,36 @@
+// The rules that turn what the GPUs did into findings. docs/findings.md has their thresholds.
+#pragma once
+
+#include "analysis/findings/finding.hpp"
+#include "features/limits/run_history.hpp"
+
+namespace gpumon {
+
+// Every run has a moment of start-up and a change of pace or two, which are not worth a finding.
+// A phase or a region may consist of nothing else, so its thresholds differ.
+enum class extent : std::uint8_t { run, part };
+
+// A GPU that was seen for less time than this is not judged.
+constexpr double min_judged_s = 0.25;
+// The share of the time from which something is worth a finding.
+constexpr double noteworthy_share = 0.1;
+// The difference in load from which GPUs count as unevenly loaded.
+constexpr double min_imbalance = 0.25;
+
+void add_limits(verdict& out, const history_slice& history, const std::vector<device>& gpus,
+                extent judged);
+void add_throttling(verdict& out, const history_slice& history, const std::vector<device>& gpus);
+void add_imbalance(verdict& out, const history_slice& history, const std::vector<device>& gpus);
+// This rule is for a whole run only.
+void add_memory_findings(verdict& out, const run_history& history, const std::vector<device>& gpus);
+
+// Applies the rules that hold for any stretch of time.
+inline verdict judge(const history_slice& history, const std::vector<device>& gpus, extent judged) {
+    verdict out;
+    add_limits(out, history, gpus, judged);
+    add_throttling(out, history, gpus);
+    add_imbalance(out, history, gpus);
+    return out;
+}
+
+}  // namespace gpumon

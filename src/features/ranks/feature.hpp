@@ -1,0 +1,76 @@
+// Ranks: the recordings that a job consists of, how the job ended, and its stragglers.
+#pragma once
+
+#include <set>
+
+#include "features/feature.hpp"
+#include "model/run.hpp"
+
+namespace gpumon {
+
+// One recording of the job.
+struct rank_summary : run_outcome {
+    std::optional<std::string> file;
+    std::optional<std::string> host;
+    std::optional<int> rank;
+    micros start{};  // on the job's time axis
+
+    // `start` and the outcome are left for the caller.
+    static rank_summary of(std::optional<std::string> file, const run_facts& facts);
+
+    micros end() const { return start + elapsed; }
+    // "rank 3 on n1"
+    std::string name() const;
+
+    static void fields(auto& self, auto visit) {
+        visit("file", self.file);
+        visit("host", self.host);
+        visit("rank", self.rank);
+        visit("start_s", self.start);
+        run_outcome::fields(self, visit);
+    }
+};
+
+struct ranks_feature : feature {
+    struct results {
+        std::vector<rank_summary> ranks;
+        std::vector<int> missing_ranks;
+        std::optional<std::string> clock;  // how several recordings were aligned
+        bool may_count_twice = false;      // some GPUs have no UUID
+
+        // Whether this was pooled from ranks, and is not simply one recording's summary.
+        bool is_merged() const { return ranks.size() + missing_ranks.size() > 1; }
+
+        static void fields(auto& self, auto visit) {
+            visit("ranks", self.ranks);
+            visit("missing_ranks", self.missing_ranks);
+            visit("clock", self.clock);
+            visit("may_count_twice", self.may_count_twice);
+        }
+    };
+
+    // These are known only in a merged job, and are not fields.
+    struct gpu_results : feature::gpu_results {
+        std::set<int> recorded_by;
+        std::set<int> used_by;  // the ranks that held memory on the GPU
+
+        std::vector<int> ranks() const {
+            const std::set<int>& known = used_by.empty() ? recorded_by : used_by;
+            return {known.begin(), known.end()};
+        }
+    };
+
+    static std::unique_ptr<pool> make_pool();
+    static void describe(const summary& job, document& report);
+};
+
+// Makes one recording's summary a job of that one rank.
+void set_only_rank(summary& run, rank_summary rank);
+
+// The ranks below `rank_count` that have no recording.
+std::vector<int> ranks_missing_from(const std::vector<rank_summary>& ranks, int rank_count);
+
+// "rank 3", "ranks 0-3 and 6"
+std::string ranks_text(const std::vector<int>& ranks);
+
+}  // namespace gpumon

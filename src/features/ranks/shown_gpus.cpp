@@ -1,0 +1,45 @@
+#include "features/ranks/shown_gpus.hpp"
+
+#include "analysis/statistics/inference.hpp"
+#include "base/text/format.hpp"
+
+namespace gpumon {
+
+std::string name_in_job(const summary& job, const gpu_summary& gpu) {
+    if (!job.is_merged()) return "GPU " + gpu.label();
+    const std::vector<int> ranks = gpu.ranks();
+    return formatted("{} GPU {}{}", gpu.host.value_or("unknown"), gpu.label(),
+                     ranks.empty() ? "" : " (" + ranks_text(ranks) + ")");
+}
+
+std::size_t card_count(const summary& job) {
+    return static_cast<std::size_t>(
+        std::ranges::count_if(job.gpus, [](const gpu_summary& gpu) { return !gpu.mig; }));
+}
+
+std::vector<const gpu_summary*> most_unusual_gpus(const summary& job, std::size_t count) {
+    std::vector<const gpu_summary*> gpus;
+    round_values loads;
+    round_values clocks;
+    for (const gpu_summary& gpu : job.gpus) {
+        gpus.push_back(&gpu);
+        loads.push_back(gpu.mean(gpu.load_metric()));
+        clocks.push_back(gpu.mean(metric::sm_clock));
+    }
+    const double usual_load = present(loads).empty() ? 0 : median_of(present(loads));
+    const double usual_clock = present(clocks).empty() ? 0 : median_of(present(clocks));
+    std::ranges::stable_sort(gpus, std::greater{}, [&](const gpu_summary* gpu) {
+        const auto i = static_cast<std::size_t>(gpu - job.gpus.data());
+        return std::abs(loads[i].value_or(usual_load) - usual_load) +
+               std::abs(clocks[i].value_or(usual_clock) - usual_clock) / std::max(usual_clock, 1.0);
+    });
+    gpus.resize(std::min(count, gpus.size()));
+    return gpus;
+}
+
+std::size_t max_gpu_lines(const summary& job, bool is_brief) {
+    if (!job.is_merged()) return SIZE_MAX;
+    return is_brief ? 2 : 32;
+}
+
+}  // namespace gpumon

@@ -1,0 +1,36 @@
+// Pools the findings that ranks have for the whole job, for one region or for one phase.
+#pragma once
+
+#include <map>
+
+#include "analysis/findings/finding.hpp"
+#include "features/ranks/placement.hpp"
+
+namespace gpumon {
+
+// What pooling a rank's findings needs to know about the rank.
+struct verdict_origin {
+    verdict_origin(const summary& rank, const rank_placement& place);
+
+    std::string rank_name;
+    std::map<int, std::size_t> card_numbers;  // in the job, by the card's index on its host
+};
+
+// Each finding is given once, with the number of GPUs that have it, and its worst case.
+class verdict_pool {
+public:
+    void add(const verdict& judged, const verdict_origin& origin);
+    verdict result(const summary& job) const;
+
+private:
+    struct pooled {
+        finding worst;
+        std::string worst_rank;
+        std::vector<bool> is_on_gpu;  // by number
+    };
+
+    std::map<std::string, pooled> findings_;  // by id
+    std::vector<std::string> undecided_;      // only the first rank's first
+};
+
+}  // namespace gpumon

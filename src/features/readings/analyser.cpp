@@ -1,0 +1,32 @@
+#include "features/readings/analyser.hpp"
+
+#include "features/summary.hpp"
+
+namespace gpumon {
+
+readings_feature::analyser::analyser(const run_facts& facts)
+    : host_(facts.host_metrics), trends_(facts.gpus.size()) {
+    for (const device& gpu : facts.gpus) gpus_.emplace_back(gpu.columns());
+}
+
+void readings_feature::analyser::add(const row& sample, const run_state& state) {
+    static const readings none;
+    const micros since_last = state.since_last_row();
+    host_.add(sample.host, since_last);
+    for (std::size_t slot = 0; slot < gpus_.size(); ++slot) {
+        const readings& values = slot < sample.gpus.size() ? sample.gpus[slot] : none;
+        gpus_[slot].add(values, since_last);
+        trends_[slot].at(sample.t - since_last / 2).add(values, to_seconds(since_last));
+    }
+}
+
+void readings_feature::analyser::finish(summary& run, const run_state& /*state*/) const {
+    run.host_metrics = host_.result();
+    for (std::size_t slot = 0; slot < gpus_.size(); ++slot) {
+        run.gpus[slot].metrics = gpus_[slot].result();
+        run.gpus[slot].throttle = gpus_[slot].throttle_shares();
+        run.gpus[slot].over_time = trends_[slot];
+    }
+}
+
+}  // namespace gpumon

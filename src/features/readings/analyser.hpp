@@ -1,0 +1,22 @@
+// Folds the rows into each metric's statistics, and each GPU's trend.
+#pragma once
+
+#include "features/readings/column_statistics.hpp"
+#include "features/run_state.hpp"
+
+namespace gpumon {
+
+class readings_feature::analyser {
+public:
+    explicit analyser(const run_facts& facts);
+
+    void add(const row& sample, const run_state& state);
+    void finish(summary& run, const run_state& state) const;
+
+private:
+    column_statistics host_;
+    std::vector<column_statistics> gpus_;
+    std::vector<trend> trends_;
+};
+
+}  // namespace gpumon

@@ -1,0 +1,27 @@
+#include "features/run_state.hpp"
+
+namespace gpumon {
+
+run_state::run_state(run_facts facts)
+    : facts_(std::move(facts)),
+      spacing_(facts_.interval),
+      energy_(facts_.gpus.begin(), facts_.gpus.end()) {}
+
+void run_state::ends(const run_end& end) {
+    end_ = end;
+    for (energy_meter& meter : energy_) meter.ends_at(end.elapsed);
+}
+
+void run_state::add(const row& sample) {
+    since_last_row_ = spacing_.advance(sample.t);
+    last_row_ = sample.t;
+    ++row_count_;
+    for (std::size_t slot = 0; slot < energy_.size(); ++slot)
+        energy_[slot].add_row(sample.t, sample.gpu(slot, metric::power), spacing_.reach());
+}
+
+void run_state::settle(micros until) {
+    for (energy_meter& meter : energy_) meter.settle(until);
+}
+
+}  // namespace gpumon

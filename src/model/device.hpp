@@ -28,9 +28,9 @@ struct device {
     std::vector<std::string> mig_uuids;
     std::optional<int> mig_instance;
     std::optional<std::string> mig_profile;
-    std::optional<std::string>
-        power_source;  // the identity of the device whose sensor covers this one
-    bool is_powered_through_another = false;  // and that device is recorded too
+    // The identity of the device whose power sensor covers this device.
+    std::optional<std::string> power_source;
+    bool is_powered_through_another = false;  // `power_source` is recorded too
     std::optional<std::string> power_remark;  // what else its power covers
     std::optional<int> sm_count;
     std::optional<double> max_sm_clock_mhz;
@@ -39,15 +39,15 @@ struct device {
     std::optional<double> peak_pcie_bytes_per_s;  // each way
     // "gpu", or "module" where the counter also covers a CPU, as on Grace Hopper.
     std::string energy_counter_scope = "gpu";
-    std::vector<std::string> metrics;  // the names of those that have a column
-    std::optional<std::string> fault;  // why it could not even be identified
+    std::vector<std::string> metrics;  // the names of the metrics that have a column
+    std::optional<std::string> fault;  // why the GPU could not even be identified
 
-    // These two only help to choose, and are not fields.
+    // These two members are used only to select GPUs, and are not recorded.
     std::optional<int> rocm_ordinal;
     bool is_integrated = false;
 
     std::string label() const { return gpu_label(index, mig); }
-    // The same for one GPU in every recording of a host.
+    // Returns a key that is the same for one GPU in every recording of a host.
     std::string identity() const { return uuid.value_or(pci_address.value_or(label())); }
     // "gpu0_", or "gpu0_mig1_"
     std::string column_prefix() const;
@@ -80,7 +80,7 @@ struct device {
     }
 };
 
-// CUDA's bytes in NVML's spelling.
+// Spells the 16 bytes of a CUDA UUID as NVML does: "GPU-" and five groups of hexadecimal digits.
 std::string uuid_text(const std::array<std::uint8_t, 16>& bytes);
 
 // "0: NVIDIA H200 (GPU-...)"

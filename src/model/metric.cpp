@@ -125,7 +125,7 @@ int metric_info::decimals() const {
 std::optional<double> metric_info::checked(double value) const {
     const double steps = std::array{1e0, 1e1, 1e2, 1e3, 1e4}[static_cast<std::size_t>(decimals())];
     const double rounded = std::round(value * steps) / steps;
-    if (rounded >= least && rounded <= most) return rounded + 0.0;  // the sum turns -0 into 0
+    if (rounded >= min && rounded <= max) return rounded + 0.0;  // the sum turns -0 into 0
     return std::nullopt;
 }
 
@@ -156,10 +156,10 @@ std::string_view unit_name(unit of) {
     return {};
 }
 
-metric_set metric_set::up_to(tier most) {
+metric_set metric_set::up_to(tier max_tier) {
     metric_set set;
     for (const auto& info : table) {
-        if (info.tier <= most) set.add(info.id);
+        if (info.tier <= max_tier) set.add(info.id);
     }
     return set;
 }

@@ -72,13 +72,13 @@ struct metric_info {
     gpumon::unit unit;
     gpumon::scope scope;
     gpumon::tier tier;
-    double least;  // a value outside least..most is false, and is left out
-    double most;
+    double min;  // a value outside min..max cannot be true, and is left out
+    double max;
     std::chrono::milliseconds period;  // the longest between two readings, unless -i is longer
     std::string_view dcgm_name;        // empty if DCGM has none
     std::string_view meaning;
 
-    // That the recording keeps.
+    // The number of decimal places that a recording keeps.
     int decimals() const;
     // `value` rounded as the recording holds it, or nothing if it cannot be true.
     std::optional<double> checked(double value) const;
@@ -86,7 +86,7 @@ struct metric_info {
 
 const std::array<metric_info, metric_count>& catalogue();
 inline const metric_info& about(metric id) { return catalogue()[static_cast<std::size_t>(id)]; }
-// By our name or DCGM's, in any letter case.
+// Finds a metric by our name or by DCGM's, in any letter case.
 std::optional<metric> find_metric(std::string_view name);
 std::string_view unit_name(unit of);
 
@@ -96,7 +96,7 @@ public:
     metric_set(std::initializer_list<metric> ids) {
         for (const metric id : ids) add(id);
     }
-    static metric_set up_to(tier most);
+    static metric_set up_to(tier max_tier);
 
     bool has(metric id) const { return bits_[static_cast<std::size_t>(id)]; }
     bool any() const { return bits_.any(); }
@@ -121,7 +121,7 @@ private:
 struct metric_choice {
     metric_set metrics = metric_set::up_to(tier::all);
     bool power_buffer = true;
-    metric_set by_name = {};  // those that the user will miss if they are not there
+    metric_set by_name = {};  // the metrics that the user named, and so expects to see
 
     // "all", "basic" and metrics' names, separated by commas.
     static metric_choice parse(std::string_view list);

@@ -26,7 +26,7 @@ constexpr std::array<named_reason, 8> throttle_reasons = {{
     {0x400, "reliability"},
 }};
 
-// Keeps only the bits above.
+// Keeps only the bits that are in `throttle_reasons`.
 std::uint32_t throttling_bits(std::uint64_t driver_mask);
 // "none", or names joined by '+'.
 std::string throttle_text(std::uint32_t mask);

@@ -12,7 +12,7 @@ enum class blame : std::uint8_t { program, hardware, driver, either, nobody };
 struct xid {
     int first;
     int last;
-    blame on;
+    blame culprit;
     const char* meaning;
 };
 
@@ -63,11 +63,11 @@ std::string xid_meaning(int code) {
                                      "; that points at the driver or the hardware",
                                      "; the program or the hardware can cause that", ""};
     const xid found = about_xid(code);
-    return std::string(found.meaning) + verdicts.at(static_cast<std::size_t>(found.on));
+    return std::string(found.meaning) + verdicts.at(static_cast<std::size_t>(found.culprit));
 }
 
 const char* xid_advice(int code) {
-    switch (about_xid(code).on) {
+    switch (about_xid(code).culprit) {
         case blame::program:
             return "run it again with --gpu-core (and no --trace) to name the kernel, or under "
                    "compute-sanitizer";
@@ -77,6 +77,6 @@ const char* xid_advice(int code) {
     }
 }
 
-bool xid_is_a_programs(int code) { return about_xid(code).on == blame::program; }
+bool xid_is_a_programs(int code) { return about_xid(code).culprit == blame::program; }
 
 }  // namespace gpumon

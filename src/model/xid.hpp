@@ -8,7 +8,7 @@ namespace gpumon {
 // "a kernel used a bad address; that points at the program"
 std::string xid_meaning(int code);
 const char* xid_advice(int code);
-// Whether some process's own code causes it, so that it need not be ours.
+// Whether a program's own code causes this Xid. On a shared GPU, that need not be the job's code.
 bool xid_is_a_programs(int code);
 
 }  // namespace gpumon

@@ -33,15 +33,15 @@ std::string table_reader::clean_header() const {
 
 void table_reader::append_clean_cell(std::string& out, std::size_t place,
                                      std::string_view cell) const {
-    using enum column::role;
+    using enum column_role;
     const column& which = columns_[place];
-    if (which.is == unknown || which.is == column::role::message)
+    if (which.role == unknown || which.role == column_role::message)
         return append_verbatim_cell(out, cell);
     cell = trim(cell);
-    const double value = *shortcuts_[place].into;
-    const bool is_reading = which.is == gpu || which.is == host;
+    const double value = *plans_[place].into;
+    const bool is_reading = which.role == gpu || which.role == host;
     if (means_no_value(cell) && (!is_reading || std::isnan(value))) return;
-    if (which.is == date || which.is == pid || (is_reading && which.id == metric::throttle))
+    if (which.role == date || which.role == pid || (is_reading && which.id == metric::throttle))
         return append_verbatim_cell(out, cell);
     // The original tool's vsize of 0 is no reading, but it is no fault either.
     if (is_reading && std::isnan(value) && which.id != metric::vsize) return;
@@ -59,12 +59,12 @@ void table_reader::append_clean_line(std::string& out) {
         return;
     }
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-        const column::role is = columns_[i].is;
+        const column_role role = columns_[i].role;
         if (line_kind_ == line_kind::cells) {
             if (i < csv_.cells().size()) append_clean_cell(out, i, csv_.cells()[i]);
-        } else if (is == column::role::elapsed_time) {
+        } else if (role == column_role::elapsed_time) {
             out += std::to_string(row_.t.count());
-        } else if (is == column::role::date && row_.date != 0) {
+        } else if (role == column_role::date && row_.date != 0) {
             out += std::to_string(row_.date);
         }
         out += ',';

@@ -9,9 +9,7 @@
 namespace gpumon {
 namespace {
 
-using role = column::role;
-
-// In the order of `role`.
+// These names are in the order of `column_role`.
 constexpr std::array<std::string_view, 5> fixed_names = {"index", "date", "elapsed_time", "pid",
                                                          "message"};
 
@@ -37,7 +35,8 @@ std::string table_of(const std::string& folder_path) {
 }
 
 std::vector<column> columns_of(const run_facts& run) {
-    std::vector<column> columns = {{role::index}, {role::date}, {role::elapsed_time}};
+    std::vector<column> columns = {
+        {column_role::index}, {column_role::date}, {column_role::elapsed_time}};
     const auto add_gpus = [&](bool original) {
         for (std::size_t slot = 0; slot < run.gpus.size(); ++slot) {
             const metric_set present = run.gpus[slot].columns();
@@ -45,36 +44,36 @@ std::vector<column> columns_of(const run_facts& run) {
                 const bool always = info.tier == tier::always && !run.gpus[slot].mig;
                 if (info.scope == scope::gpu && always == original &&
                     (always || present.has(info.id))) {
-                    columns.push_back({role::gpu, info.id, slot});
+                    columns.push_back({column_role::gpu, info.id, slot});
                 }
             }
         }
     };
     add_gpus(true);
-    columns.push_back({role::pid});
-    columns.push_back({role::host, metric::vsize});
+    columns.push_back({column_role::pid});
+    columns.push_back({column_role::host, metric::vsize});
     add_gpus(false);
     for (const metric id : {metric::cpu, metric::rss}) {
-        if (run.host_metrics.has(id)) columns.push_back({role::host, id});
+        if (run.host_metrics.has(id)) columns.push_back({column_role::host, id});
     }
-    columns.push_back({role::message});
+    columns.push_back({column_role::message});
     return columns;
 }
 
 std::string column_name(const column& which, const run_facts& run) {
-    if (which.is == role::host) return std::string(about(which.id).name);
-    if (which.is == role::gpu) {
+    if (which.role == column_role::host) return std::string(about(which.id).name);
+    if (which.role == column_role::gpu) {
         return run.gpus[which.slot].column_prefix().append(about(which.id).name);
     }
-    return std::string(fixed_names.at(static_cast<std::size_t>(which.is)));
+    return std::string(fixed_names.at(static_cast<std::size_t>(which.role)));
 }
 
 column column_named(std::string_view name, run_facts& run) {
     const auto* fixed = std::find(fixed_names.begin(), fixed_names.end(), name);
-    if (fixed != fixed_names.end()) return {static_cast<role>(fixed - fixed_names.begin())};
+    if (fixed != fixed_names.end()) return {static_cast<column_role>(fixed - fixed_names.begin())};
     if (const auto id = find_metric(name); id && about(*id).scope == scope::host) {
         run.host_metrics.add(*id);
-        return {role::host, *id};
+        return {column_role::host, *id};
     }
     const auto take_number = [&](std::string_view prefix) {
         const auto underscore = name.find('_');
@@ -93,7 +92,7 @@ column column_named(std::string_view name, run_facts& run) {
     for (device& card : run.gpus)
         card.is_divided = card.is_divided || (mig && !card.mig && card.index == index);
     run.gpus[slot].set_columns(run.gpus[slot].columns() | metric_set{*id});
-    return {role::gpu, *id, slot};
+    return {column_role::gpu, *id, slot};
 }
 
 }  // namespace gpumon

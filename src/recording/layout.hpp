@@ -31,17 +31,27 @@ inline std::vector<const char*> all() {
 }
 }  // namespace folder_file
 
+enum class column_role : std::uint8_t {
+    index,
+    date,
+    elapsed_time,
+    pid,
+    message,
+    host,
+    gpu,
+    unknown
+};
+
 struct column {
-    enum class role : std::uint8_t { index, date, elapsed_time, pid, message, host, gpu, unknown };
-    role is = role::unknown;
+    column_role role = column_role::unknown;
     metric id = {};        // for host and gpu
     std::size_t slot = 0;  // for gpu
 };
 
-// The original tool's columns in its order, then ours.
+// Returns the table's columns: the original tool's, in that tool's order, and then ours.
 std::vector<column> columns_of(const run_facts& run);
 std::string column_name(const column& which, const run_facts& run);
-// The inverse: also adds to `run` the GPU or metric that the name shows.
+// The inverse of column_name. It also adds to `run` the GPU or metric that the name mentions.
 column column_named(std::string_view name, run_facts& run);
 
 }  // namespace gpumon

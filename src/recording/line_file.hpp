@@ -13,8 +13,8 @@ public:
     // What becomes of lines that could not be written.
     enum class on_failure : std::uint8_t { drop, retry };
 
-    // `name` is the file's in the folder, or null for the table itself. It is created, and
-    // `header` is written, at the first flush.
+    // `name` names a file in the recording's folder, or is null for the main table. The first flush
+    // creates the file and writes `header`.
     line_file(const destination& place, const char* name, std::string header, on_failure policy);
 
     void header_is_there() { written_ = std::exchange(header_, {}).size(); }

@@ -28,8 +28,8 @@ public:
 
     void send_until(nanos last, const record_sink& sink) override {
         for (; next_time() <= last; table_.advance()) {
-            if (const auto& said = table_.current_message(); said && sends_messages_)
-                sink.add(message{said->t, as_utf8(said->text)});
+            if (const auto& current = table_.current_message(); current && sends_messages_)
+                sink.add(message{current->t, as_utf8(current->text)});
             if (const row* sample = table_.current()) sink.add(*sample);
             if (++lines_ % 1024 == 0 && on_progress_) on_progress_(lines_);
         }

@@ -15,12 +15,14 @@ public:
 
     const run_facts& facts() const { return facts_; }
     const table_source& table() const { return *table_; }
-    // Call it after the replay. Without its folder, a table rarely shows whether it is whole.
+    // Whether the recording is whole, which is known only after the replay. The result is usually
+    // absent for a table without its folder.
     std::optional<bool> is_complete() const;
     const std::optional<run_end>& end() const { return end_; }
     // The summary that the run itself kept, where it had to leave records out.
     std::optional<std::string> totals() const;
-    // Nothing if the folder lacks that file, or is another run's.
+    // Returns the path of a file in the folder, or nothing if it is missing or the folder is
+    // another run's.
     std::optional<std::string> folder_path(const char* name) const;
     // What has been left out of the folder so far.
     const std::vector<event>& remarks() const { return remarks_; }

@@ -6,10 +6,10 @@
 namespace gpumon {
 namespace {
 
-// Shares of the room that is left.
+// Detail stops, and then rows are thinned, when these shares of the room are left.
 constexpr double detail_stops_at = 0.25;
 constexpr double thinning_starts_at = 0.125;
-// The disk counts as a room of this size, so detail stops with 64 MiB free.
+// The disk's free space is measured as a share of this margin, so detail stops with 64 MiB free.
 constexpr double disk_margin_bytes = 256.0 * 1024 * 1024;
 
 }  // namespace
@@ -31,7 +31,8 @@ allowance space_budget::at(std::uint64_t written) const {
 
     allowance allowed{.detail = left > detail_stops_at, .because_of_disk = of_disk < of_limit};
     if (left > thinning_starts_at) return allowed;
-    // Each halving of the room takes a quarter of the rows, and so lasts twice as long.
+    // Each time the room halves, a quarter as many rows are written, so each half lasts twice as
+    // long as the one before.
     const double halvings = left > 0 ? std::floor(std::log2(thinning_starts_at / left)) + 1 : 99;
     allowed.row_stride = halvings < 16 ? 1ULL << (2 * static_cast<unsigned>(halvings)) : 0;
     return allowed;

@@ -1,4 +1,5 @@
-// How much a recording may still write: first the detail goes, then ever more of the rows.
+// Decides how much a recording may still write. As space runs out, detail is dropped first, and
+// then more and more of the rows.
 #pragma once
 
 #include <cstdint>

@@ -7,8 +7,6 @@
 namespace gpumon {
 namespace {
 
-using role = column::role;
-
 void append_reading(std::string& out, metric id, std::optional<double> value) {
     if (!value) return;
     if (id == metric::throttle) {
@@ -28,15 +26,17 @@ table_format::table_format(const run_facts& run, std::vector<column> columns)
 
 void table_format::append_row(std::string& out, std::uint64_t index, const row& sample) const {
     for (const auto& each : columns_) {
-        switch (each.is) {
-            case role::index: out += std::to_string(index); break;
-            case role::date: out += std::to_string(sample.date); break;
-            case role::elapsed_time: out += std::to_string(sample.t.count()); break;
-            case role::pid: out += pid_; break;
-            case role::host: append_reading(out, each.id, sample.host[each.id]); break;
-            case role::gpu: append_reading(out, each.id, sample.gpu(each.slot, each.id)); break;
-            case role::message:
-            case role::unknown: break;
+        switch (each.role) {
+            case column_role::index: out += std::to_string(index); break;
+            case column_role::date: out += std::to_string(sample.date); break;
+            case column_role::elapsed_time: out += std::to_string(sample.t.count()); break;
+            case column_role::pid: out += pid_; break;
+            case column_role::host: append_reading(out, each.id, sample.host[each.id]); break;
+            case column_role::gpu:
+                append_reading(out, each.id, sample.gpu(each.slot, each.id));
+                break;
+            case column_role::message:
+            case column_role::unknown: break;
         }
         out += ',';
     }
@@ -46,9 +46,9 @@ void table_format::append_row(std::string& out, std::uint64_t index, const row& 
 void table_format::append_message(std::string& out, std::int64_t date, micros t,
                                   std::string_view text) const {
     for (const auto& each : columns_) {
-        if (each.is == role::date) out += std::to_string(date);
-        if (each.is == role::elapsed_time) out += std::to_string(t.count());
-        if (each.is == role::message) append_text_cell(out, text);
+        if (each.role == column_role::date) out += std::to_string(date);
+        if (each.role == column_role::elapsed_time) out += std::to_string(t.count());
+        if (each.role == column_role::message) append_text_cell(out, text);
         out += ',';
     }
     out.back() = '\n';

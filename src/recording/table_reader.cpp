@@ -11,9 +11,7 @@
 namespace gpumon {
 namespace {
 
-using role = column::role;
-
-// Each costs memory for the whole of a report.
+// The number of GPUs is limited, because each GPU costs memory for the whole of a report.
 constexpr std::size_t max_gpus = 256;
 constexpr double latest_us = 1e15;
 
@@ -29,7 +27,7 @@ table_reader::table_reader(csv_reader csv, const std::vector<std::string>& heade
     std::set<std::string> seen;
     for (const std::string& name : header) {
         const column& added = columns_.emplace_back(column_named(name, facts_));
-        if (added.is == role::unknown) {
+        if (added.role == column_role::unknown) {
             if (!name.empty()) ignored_columns_.push_back(name);
         } else if (!seen.insert(column_name(added, facts_)).second) {
             throw csv_.error(formatted("there are two columns for {}; remove one", name));
@@ -37,35 +35,36 @@ table_reader::table_reader(csv_reader csv, const std::vector<std::string>& heade
         if (facts_.gpus.size() > max_gpus)
             throw csv_.error(formatted("it has more than {} GPUs", max_gpus));
     }
-    ends_in_message_ = columns_.back().is == role::message;
+    ends_in_message_ = columns_.back().role == column_role::message;
     has_bare_messages_ = !seen.contains("message") && header.size() > 3 && header[0] == "index" &&
                          header[1] == "date";
     if (has_bare_messages_) csv_.end_records_at_every_newline();
     is_resaved_ = csv_.record() != join(header, ",");
     row_.gpus.resize(facts_.gpus.size());
-    plan_shortcuts();
+    plan_columns();
     advance();
 }
 
-void table_reader::plan_shortcuts() {
+void table_reader::plan_columns() {
     for (const column& each : columns_) {
-        shortcut made{&unused_, 0, latest_us, 0};
-        if (each.is == role::elapsed_time) made.into = &elapsed_us_;
-        if (each.is == role::date) made.into = &date_;
-        if (each.is == role::pid) made.into = &pid_;
-        if (each.is == role::unknown) made.decimals = 15;
-        if (each.is == role::message) made.most = -1;
-        if (each.is == role::host || each.is == role::gpu) {
+        column_plan plan{&unused_, 0, latest_us, 0};
+        if (each.role == column_role::elapsed_time) plan.into = &elapsed_us_;
+        if (each.role == column_role::date) plan.into = &date_;
+        if (each.role == column_role::pid) plan.into = &pid_;
+        if (each.role == column_role::unknown) plan.decimals = 15;
+        if (each.role == column_role::message) plan.max = -1;
+        if (each.role == column_role::host || each.role == column_role::gpu) {
             const metric_info& info = about(each.id);
-            readings& into = each.is == role::host ? row_.host : row_.gpus[each.slot];
-            made = {&into.cell(each.id), info.least, each.id == metric::throttle ? -1 : info.most,
+            readings& into = each.role == column_role::host ? row_.host : row_.gpus[each.slot];
+            plan = {&into.cell(each.id), info.min, each.id == metric::throttle ? -1 : info.max,
                     info.decimals()};
         }
-        shortcuts_.push_back(made);
+        plans_.push_back(plan);
     }
 }
 
-// Nearly every line is plain numbers. False at anything else, which is then read with care.
+// The fast path, for a line of plain numbers, as nearly every line is. Returns false at any other
+// line, which is then read cell by cell.
 // NOLINTNEXTLINE(readability-function-cognitive-complexity): the report's innermost loop
 bool table_reader::read_plain_row() {
     const char* in = csv_.record().data();
@@ -73,38 +72,40 @@ bool table_reader::read_plain_row() {
     const char separator = csv_.separator();
     const int max_decimals = numbers_.uses_point() ? 15 : 0;
     bool has_values = false;
-    for (const shortcut& cell : shortcuts_) {
+    for (const column_plan& plan : plans_) {
         if (in > end) return false;
         double value = NAN;
         if (in != end && *in != separator) {
             const char* const from = in;
             const int decimals = read_plain_number(in, value);
-            const column& which = columns_[static_cast<std::size_t>(&cell - shortcuts_.data())];
-            if (decimals < 0 && which.is == role::gpu && which.id == metric::throttle) {
+            const column& which = columns_[static_cast<std::size_t>(&plan - plans_.data())];
+            if (decimals < 0 && which.role == column_role::gpu && which.id == metric::throttle) {
                 in = std::find(from, end, separator);
                 const auto mask = parse_throttle({from, in});
                 if (!mask) return false;
                 value = *mask;
-            } else if (decimals < 0 || decimals > max_decimals || value < cell.least ||
-                       value > cell.most) {
+            } else if (decimals < 0 || decimals > max_decimals || value < plan.min ||
+                       value > plan.max) {
                 return false;
-            } else if (decimals > cell.decimals) {
-                if (separator != ',' || (which.is != role::gpu && which.is != role::host))
+            } else if (decimals > plan.decimals) {
+                if (separator != ',' ||
+                    (which.role != column_role::gpu && which.role != column_role::host))
                     return false;
                 value = about(which.id).checked(value).value_or(NAN);
             }
             if (in != end && *in != separator) return false;
-            has_values = has_values || (cell.into != &date_ && cell.into != &elapsed_us_);
-        } else if (cell.into == &date_ || cell.into == &elapsed_us_) {
+            has_values = has_values || (plan.into != &date_ && plan.into != &elapsed_us_);
+        } else if (plan.into == &date_ || plan.into == &elapsed_us_) {
             return false;
         }
-        *cell.into = value;
+        *plan.into = value;
         ++in;
     }
     return has_row_ = has_values && in == end + 1;
 }
 
-// The original writes a message as it is, commas and all. What resembles a row must be one.
+// The original tool writes a message unquoted, commas and all. A line that resembles a row is taken
+// for a row, so that a damaged row is reported instead of passing for a message.
 bool table_reader::is_bare_message() {
     const auto& cells = csv_.cells();
     const auto numbers =
@@ -118,7 +119,8 @@ bool table_reader::is_bare_message() {
     return !date || *date < 1e9 || *date > 1e10 || !is_numeric(cells[0]);
 }
 
-// A spreadsheet has split it at its commas, and padded it to the table's width.
+// Returns a bare message's text. A spreadsheet that saved the file may have split the message at
+// its commas and padded it to the table's width, which is undone here.
 std::string table_reader::bare_message() {
     std::vector<std::string> parts(csv_.cells().begin(), csv_.cells().end());
     const bool is_quoted =
@@ -132,16 +134,16 @@ std::string table_reader::bare_message() {
 void table_reader::read_cell(std::size_t index, std::string_view cell) {
     const column& which = columns_[index];
     const number_cells::place place = at(names_[index]);
-    double& into = *shortcuts_[index].into;
+    double& into = *plans_[index].into;
     cell = trim(cell);
-    if (which.is == role::elapsed_time) {
+    if (which.role == column_role::elapsed_time) {
         into = numbers_.read(cell, true, place);
         if (std::abs(into) > latest_us)
             throw place.error(cell, "which is too large for microseconds");
-    } else if (which.is == role::index) {
+    } else if (which.role == column_role::index) {
         if (!means_no_value(cell)) numbers_.read(cell, true, place);
-    } else if (which.is == role::date || which.is == role::pid) {
-        into = parse_number<double>(cell).value_or(NAN);  // they only help to find the folder
+    } else if (which.role == column_role::date || which.role == column_role::pid) {
+        into = parse_number<double>(cell).value_or(NAN);  // these only identify the run's folder
     } else if (which.id == metric::throttle) {
         const auto mask = parse_throttle(cell);
         if (!mask && !means_no_value(cell)) numbers_.count_invalid(place);
@@ -161,13 +163,13 @@ void table_reader::read_cells() {
     std::optional<std::string_view> text;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
         const std::string_view cell = i < csv_.cells().size() ? csv_.cells()[i] : "";
-        const role is = columns_[i].is;
-        if (is == role::message) text = cell;
-        if (is == role::message || is == role::unknown) continue;
+        const column_role role = columns_[i].role;
+        if (role == column_role::message) text = cell;
+        if (role == column_role::message || role == column_role::unknown) continue;
         read_cell(i, cell);
-        const bool is_stamp = is == role::date || is == role::elapsed_time;
+        const bool is_stamp = role == column_role::date || role == column_role::elapsed_time;
         const bool is_blank = columns_[i].id == metric::throttle
-                                  ? trim(cell).empty() || std::isnan(*shortcuts_[i].into)
+                                  ? trim(cell).empty() || std::isnan(*plans_[i].into)
                                   : means_no_value(cell);
         has_row_ = has_row_ || (!is_stamp && !is_blank);
     }
@@ -176,7 +178,7 @@ void table_reader::read_cells() {
         message_ = {{}, std::string(cell_text(*text))};
 }
 
-// False if it holds nothing.
+// Reads the current CSV record. Returns false if it holds neither a row nor a message.
 bool table_reader::read_record() {
     const micros last = row_.t;
     const bool is_first = !facts_.start_wall;

@@ -1,5 +1,5 @@
-// Reads our main table, and the original tool's, which is its first columns with bare message
-// lines.
+// Reads our main table, and the original tool's. That tool's table has only the first of our
+// columns, and writes each message as a bare line of text.
 #pragma once
 
 #include "recording/layout.hpp"
@@ -9,7 +9,7 @@ namespace gpumon {
 
 class table_reader final : public table_source {
 public:
-    // Whether a header with this name in it is such a table's.
+    // Whether a header that has a column of this name belongs to one of those tables.
     static bool is_key(std::string_view name) { return name == "elapsed_time"; }
 
     // `csv` has just found `header`.
@@ -25,15 +25,16 @@ public:
 private:
     enum class line_kind : std::uint8_t { plain, cells, bare_message };
 
-    // Where a column's plain numbers go, and which ones need no second look.
-    struct shortcut {
+    // Where a column's numbers are stored, and the range and decimals within which the fast path
+    // takes a number without further checks.
+    struct column_plan {
         double* into;
-        double least;
-        double most;
+        double min;
+        double max;
         int decimals;
     };
 
-    void plan_shortcuts();
+    void plan_columns();
     bool read_plain_row();
     bool is_bare_message();
     std::string bare_message();
@@ -44,10 +45,10 @@ private:
 
     std::vector<std::string> names_;
     std::vector<column> columns_;
-    std::vector<shortcut> shortcuts_;
+    std::vector<column_plan> plans_;
     bool ends_in_message_ = false;
     bool has_bare_messages_ = false;
-    bool is_resaved_ = false;   // the header is not as it was written
+    bool is_resaved_ = false;   // another program has rewritten the header
     std::size_t header_cells_;  // with the empty ones at its end
     line_kind line_kind_ = line_kind::plain;
     double elapsed_us_ = 0;

@@ -5,13 +5,13 @@
 
 namespace gpumon {
 
-void table_source::check_cell_count(std::size_t least, std::size_t count) {
+void table_source::check_cell_count(std::size_t min_count, std::size_t max_count) {
     const auto& cells = csv_.cells();
     std::size_t used = cells.size();
-    while (used > count && trim(cells[used - 1]).empty()) --used;
-    if (used >= least && used <= count) return;
-    const bool may_be_commas = used > count && csv_.separator() == ',';
-    throw csv_.error(formatted("it has {} cells, but the header has {}{}", used, count,
+    while (used > max_count && trim(cells[used - 1]).empty()) --used;
+    if (used >= min_count && used <= max_count) return;
+    const bool may_be_commas = used > max_count && csv_.separator() == ',';
+    throw csv_.error(formatted("it has {} cells, but the header has {}{}", used, max_count,
                                may_be_commas ? "; a cell with a comma in it needs quotes" : ""));
 }
 

@@ -8,13 +8,14 @@
 
 namespace gpumon {
 
-// It reads one record ahead, and throws, naming the line, at anything that it cannot be sure of.
+// A source reads one record ahead. At anything that it cannot read with certainty, it throws an
+// error that names the line.
 class table_source {
 public:
     explicit table_source(csv_reader csv) : csv_(std::move(csv)) {}
     virtual ~table_source() = default;
 
-    // What the table alone tells.
+    // The facts that the table gives without its folder.
     const run_facts& facts() const { return facts_; }
     const std::string& path() const { return csv_.path(); }
     double progress() const { return csv_.progress(); }
@@ -25,14 +26,15 @@ public:
     micros next_time() const { return has_row_ || message_ ? row_.t : micros::max(); }
     virtual void advance() = 0;
 
-    // At the end: whether the file stopped in mid-line, and what was left out.
+    // Once the table has been read, these say whether it stopped in mid-line and what was left out.
     bool was_cut_short() const { return cut_at_.has_value(); }
     std::vector<event> remarks() const;
 
 protected:
     number_cells::place at(std::string_view column) const { return {csv_, csv_.line(), column}; }
-    // Throws unless the record has `count` cells, and perhaps empty ones after them.
-    void check_cell_count(std::size_t least, std::size_t count);
+    // Throws unless the record has from `min_count` to `max_count` cells. Further cells are allowed
+    // if they are empty.
+    void check_cell_count(std::size_t min_count, std::size_t max_count);
 
     csv_reader csv_;
     number_cells numbers_;

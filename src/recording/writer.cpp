@@ -17,11 +17,11 @@ using on_failure = line_file::on_failure;
 
 // On a parallel file system, asking for the free space is a round trip to every server.
 constexpr micros disk_check_period = 10s;
-// For the totals, the last events and the end.
+// This much of the size limit is kept for the totals, the last events and the run's end.
 constexpr std::uint64_t reserved_bytes = 4096;
 constexpr std::uint64_t reserved_bytes_per_gpu = 3072;
 
-std::uint64_t message_row_bytes(const message& said) { return said.text.size() + 64; }
+std::uint64_t message_row_bytes(const message& job_message) { return job_message.text.size() + 64; }
 
 std::string run_line(const char* kind, json fields) {
     auto& members = std::get<json::object>(fields.value);
@@ -61,16 +61,17 @@ std::uint64_t recording_writer::size() const {
 
 allowance recording_writer::check_allowance(micros t) {
     const allowance allowed = budget_.at(size());
-    const auto tell_once = [&](bool& told, const char* consequence) {
+    const auto warn_once = [&](bool& has_warned, const char* consequence) {
         reduced_ = true;
-        if (std::exchange(told, true)) return;
+        if (std::exchange(has_warned, true)) return;
         const char* cause =
             allowed.because_of_disk ? "the disk is nearly full" : "the recording nears --max-size";
         troubles_.push_back({t, event_kind::size_limit,
                              formatted("{}: {}; the totals stay exact", cause, consequence)});
     };
-    if (!allowed.detail) tell_once(told_detail_, "detail is dropped from here on");
-    if (allowed.row_stride != 1) tell_once(told_thinning_, "rows are thinned from here on");
+    if (!allowed.detail) warn_once(has_warned_of_detail_, "detail is dropped from here on");
+    if (allowed.row_stride != 1)
+        warn_once(has_warned_of_thinning_, "rows are thinned from here on");
     return allowed;
 }
 
@@ -84,10 +85,10 @@ bool recording_writer::has_room(record_output& output, nanos t) {
     return allowed.detail;
 }
 
-void recording_writer::add(const message& said) {
-    if (!append(said)) return;
-    waiting_.push_back(said);
-    waiting_bytes_ += message_row_bytes(said);
+void recording_writer::add(const message& job_message) {
+    if (!append(job_message)) return;
+    waiting_.push_back(job_message);
+    waiting_bytes_ += message_row_bytes(job_message);
 }
 
 void recording_writer::no_rows_before(micros t) {
@@ -116,7 +117,7 @@ void recording_writer::ends(const run_end& end) {
 }
 
 void recording_writer::fail(micros now, std::string text) {
-    if (std::exchange(told_failure_, true)) return;
+    if (std::exchange(has_warned_of_failure_, true)) return;
     troubles_.push_back({now, event_kind::write_failed, std::move(text)});
 }
 

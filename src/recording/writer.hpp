@@ -17,16 +17,18 @@ public:
     recording_writer(destination& place, const run_facts& run, std::uint64_t max_bytes);
 
     void add(const row& sample);
-    void add(const message& said);
+    void add(const message& job_message);
     template <listed_record Record>
     void add(const Record& record) {
         if constexpr (Record::traits.file != nullptr) append(record);
     }
     void ends(const run_end& end);
-    // A message's row waits for the rows before it, until this says that there are no more.
+    // Promises that no more rows will come before `t`. A message's line is held back until then, so
+    // that the table stays in time order.
     void no_rows_before(micros t);
 
-    // Writes what is pending, and returns what went wrong for the first time.
+    // Writes what is pending. Returns an event for each kind of trouble that has not been reported
+    // yet.
     std::vector<event> flush(micros now);
 
     // Whether records were left out, so that totals can no longer be worked out from the files.
@@ -75,9 +77,9 @@ private:
     std::optional<micros> disk_seen_at_;
     std::vector<event> troubles_;
     bool reduced_ = false;
-    bool told_detail_ = false;
-    bool told_thinning_ = false;
-    bool told_failure_ = false;
+    bool has_warned_of_detail_ = false;
+    bool has_warned_of_thinning_ = false;
+    bool has_warned_of_failure_ = false;
 };
 
 }  // namespace gpumon

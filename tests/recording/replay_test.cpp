@@ -28,7 +28,7 @@ readings any_readings(scope of) {
         const int step = any_in(-1000, 10'000);
         if (step < 0 || info.scope != of) continue;
         values.set(info.id, info.id == metric::throttle ? step & 0xFC
-                                                        : info.checked(info.most * step / 9973));
+                                                        : info.checked(info.max * step / 9973));
     }
     return values;
 }

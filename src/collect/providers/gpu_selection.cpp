@@ -31,7 +31,7 @@ const device* by_uuid(const std::vector<device>& all, std::string_view prefix) {
     return found;
 }
 
-// For each card's index, the entries that chose it.
+// Maps each card's index to the entries of the list or mask that chose the card.
 using choices = std::multimap<int, std::string>;
 
 std::vector<device> only_chosen(std::vector<device> gpus, const choices& chosen) {
@@ -40,9 +40,9 @@ std::vector<device> only_chosen(std::vector<device> gpus, const choices& chosen)
         const auto entries = chosen.equal_range(gpu.index);
         std::erase_if(gpu.mig_uuids, [&](const std::string& uuid) {
             return std::none_of(entries.first, entries.second, [&](const auto& entry) {
-                const std::string said = lower_case(entry.second);
-                return !said.starts_with("mig-") || said.starts_with("mig-gpu-") ||
-                       lower_case(uuid).starts_with(said);
+                const std::string prefix = lower_case(entry.second);
+                return !prefix.starts_with("mig-") || prefix.starts_with("mig-gpu-") ||
+                       lower_case(uuid).starts_with(prefix);
             });
         });
     }
@@ -80,7 +80,7 @@ std::vector<device> seen_by_cuda(const std::vector<device>& all, const environme
         const auto ordinal = ordinal_in(entry);
         const device* gpu =
             ordinal ? (*ordinal < all.size() ? &all[*ordinal] : nullptr) : by_uuid(all, entry);
-        if (gpu == nullptr && !ordinal) {  // it may be the UUID of a card that cannot tell it
+        if (gpu == nullptr && !ordinal) {  // the entry may be a faulty card's unreadable UUID
             for (const device& each : all) {
                 if (each.fault && entry.starts_with("GPU-")) chosen.emplace(each.index, entry);
             }
@@ -89,7 +89,7 @@ std::vector<device> seen_by_cuda(const std::vector<device>& all, const environme
         const bool is_slice = entry.starts_with("MIG-");
         const std::string identity =
             is_slice ? std::string(entry) : formatted("{}/{}", ordinal.has_value(), gpu->index);
-        if (!entries.insert(identity).second) return {};  // and a duplicate hides every GPU
+        if (!entries.insert(identity).second) return {};  // a duplicate hides every GPU
         unsure = unsure || (ordinal && !order_known);
         chosen.emplace(gpu->index, entry);
     }

@@ -20,7 +20,8 @@ namespace {
 
 constexpr std::chrono::seconds probe_timeout{15};
 
-// Nothing if it crashed or hung.
+// Runs `body` in a helper process, and returns its answer, or nothing if the helper crashed or
+// hung.
 std::optional<std::string> probe(const std::function<std::string()>& body) {
     helper_process helper({.name = "gpu_monitor:doc"},
                           [&](packet_link& link) { link.send(tag::done, body()); });
@@ -89,7 +90,9 @@ void try_tracing(const environment& variables) {
         throw std::runtime_error(plan.warnings[0].find(';') != std::string::npos
                                      ? plan.warnings[0]
                                      : plan.warnings[0] + "; unset it");
-    dlopen("libcuda.so.1", RTLD_LAZY);  // as in a job, so that a CUPTI newer than the driver shows
+    // The driver is loaded first, as in a job, so that a CUPTI newer than the driver fails here
+    // too.
+    dlopen("libcuda.so.1", RTLD_LAZY);
     std::uint32_t version = 0;
     trace::load_cupti(join(cupti_candidates(variables), ":").c_str()).get_version(&version);
     if (version < cupti::oldest_version)
@@ -103,11 +106,12 @@ void try_counters(const device& gpu, const environment& variables) {
     try {
         counter_query(gpu, 1000, {}, variables);
     } catch (const std::runtime_error&) {
-        // Whatever else is wrong, mending it would not help.
-        const bool is_kept = read_file(system_root() + "/proc/driver/nvidia/params")
-                                 .value_or("")
-                                 .find("RmProfilingAdminOnly: 1") != std::string::npos;
-        if (is_kept && geteuid() != 0) throw std::runtime_error(counters_kept_for_root);
+        // If the driver keeps the counters for root, that is reported instead, because mending any
+        // other fault would not help.
+        const bool is_root_only = read_file(system_root() + "/proc/driver/nvidia/params")
+                                      .value_or("")
+                                      .find("RmProfilingAdminOnly: 1") != std::string::npos;
+        if (is_root_only && geteuid() != 0) throw std::runtime_error(counters_kept_for_root);
         throw;
     }
 }
@@ -120,8 +124,8 @@ checkup examine_machine() {
     machine_facts facts{found.gpus, found.problem};
     look_at_system(facts, variables);
     if (found.gpus.empty()) return diagnose(facts);
-    for (const event& happened : found.events) {
-        if (happened.kind == event_kind::no_gpu) facts.problem = happened.text;
+    for (const event& each : found.events) {
+        if (each.kind == event_kind::no_gpu) facts.problem = each.text;
     }
     sample_briefly(facts);
     const inventory seen = survey_gpus(probe_timeout, std::nullopt);

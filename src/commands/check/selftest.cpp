@@ -17,7 +17,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A card, or its first slice.
+// Returns the card to test, or its first MIG slice if it is divided.
 device choose_gpu(const std::optional<std::string>& named) {
     const inventory found = survey_gpus(30s, named);
     if (found.problem)
@@ -31,7 +31,7 @@ device choose_gpu(const std::optional<std::string>& named) {
     return found.gpus.at(first.mig_uuids.empty() ? 0 : 1);
 }
 
-bool run_unwatched(const selftest_options& options) {
+bool run_unrecorded(const selftest_options& options) {
     if (options.gpu) setenv("CUDA_VISIBLE_DEVICES", choose_gpu(options.gpu).uuid->c_str(), 1);
     bool all_ran = true;
     for (const std::string& name : options.loads) {
@@ -42,7 +42,8 @@ bool run_unwatched(const selftest_options& options) {
     return all_ran;
 }
 
-// As any job is: in a process of its own, through the recorder and its files.
+// Records the known loads as any job is recorded: in a process of their own, through the recorder
+// and its files.
 std::vector<checked_reading> record_and_check(const device& gpu, micros duration,
                                               std::vector<std::string>& remarks) {
     std::vector<std::string> command = {own_program(), "selftest", "--json", "--duration",
@@ -60,17 +61,17 @@ std::vector<checked_reading> record_and_check(const device& gpu, micros duration
         if (line.starts_with('{')) loads.push_back(from_json_text<load_result>(line));
     }
     if (loads.size() < load_names().size()) {
-        const std::string_view said = trim(output.err).substr(0, output.err.find('\n'));
-        throw user_error(
-            "the load {} did not finish: {}", load_names()[loads.size()].first,
-            said.empty() ? "it timed out or crashed" : said.substr(said.find(' ') + 1));
+        const std::string_view error_line = trim(output.err).substr(0, output.err.find('\n'));
+        throw user_error("the load {} did not finish: {}", load_names()[loads.size()].first,
+                         error_line.empty() ? "it timed out or crashed"
+                                            : error_line.substr(error_line.find(' ') + 1));
     }
     recording_reader reader(open_table(recorder.table()));
     load_check check(loads, reader.facts());
     const summary run = summarise_recording(reader, record_sink::of(check));
-    for (const event& happened : run.events) {
-        if (prominence_of(happened) != prominence::routine && remarks.size() < 5)
-            remarks.push_back(happened.text);
+    for (const event& each : run.events) {
+        if (prominence_of(each) != prominence::routine && remarks.size() < 5)
+            remarks.push_back(each.text);
     }
     return check.result(run);
 }
@@ -112,7 +113,7 @@ bool run_and_check(const selftest_options& options) {
 
 bool selftest(const selftest_options& options) {
     try {
-        return options.loads.empty() ? run_and_check(options) : run_unwatched(options);
+        return options.loads.empty() ? run_and_check(options) : run_unrecorded(options);
     } catch (const interruption& by) {
         die_by(by.signal);
     }

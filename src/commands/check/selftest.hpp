@@ -1,4 +1,4 @@
-// `gpu_monitor selftest`: known loads, and whether the readings of them are right.
+// `gpu_monitor selftest`: runs known loads, and checks that the GPU's readings match them.
 #pragma once
 
 #include <optional>
@@ -10,8 +10,9 @@
 namespace gpumon {
 
 struct selftest_options {
-    std::vector<std::string> loads;  // to run unwatched; with none, all are run and checked
-    micros duration = std::chrono::seconds{3};  // of each
+    // The known loads to run without recording. If none is named, all are run and checked.
+    std::vector<std::string> loads;
+    micros duration = std::chrono::seconds{3};  // of each known load
     std::optional<std::string> gpu;
     bool json = false;
 };

@@ -17,21 +17,22 @@
 namespace gpumon {
 namespace {
 
-// Two give each kernel's time a spread.
+// Two traced rounds are the fewest that give each kernel's time a spread.
 constexpr int traced_rounds = 2;
 // Unless --runs says how many, a cell that does nothing but fail is not run more often than this.
 constexpr std::size_t failures_to_retire = 3;
 
 class session {
 public:
-    session(const compare_options& options, const std::vector<cell>& cells, std::uint32_t seed)
+    session(const compare_options& options, const std::vector<matrix_cell>& cells,
+            std::uint32_t seed)
         : options_(options),
           cells_(cells),
           runs_(cells.size()),
           runner_(options.runs),
           order_(cells.size(), seed) {}
 
-    // Returns why it stopped.
+    // Runs the setups and every round, and returns why the comparison stopped.
     std::string run() {
         for (std::size_t i = 0; i < cells_.size(); ++i) {
             if (!cells_[i].setup) continue;
@@ -76,7 +77,7 @@ private:
         return is_fixed() || runs.rounds.size() < failures_to_retire || !has_only_failed(runs);
     }
 
-    // False if no cell is left.
+    // Runs each remaining cell once. Returns false if no cell is left.
     bool run_round(std::vector<trial> cell_runs::*list, const std::string& stage) {
         const bool traces = list == &cell_runs::traced;
         bool ran = false;
@@ -91,7 +92,8 @@ private:
         return ran;
     }
 
-    // Without times for the first there are no ratios, and so nothing to make precise.
+    // Returns the times that the stopping rule judges. If the first cell has too few there are no
+    // ratios to make precise, so the result is empty.
     std::vector<round_values> compared_times() const {
         std::vector<round_values> times;
         for (const cell_runs& runs : runs_) {
@@ -135,7 +137,7 @@ private:
     }
 
     const compare_options& options_;
-    const std::vector<cell>& cells_;
+    const std::vector<matrix_cell>& cells_;
     std::vector<cell_runs> runs_;
     trial_runner runner_;
     round_order order_;
@@ -146,8 +148,10 @@ private:
     int finished_ = 0;
 };
 
-// Before any run, so that hours are not spent on a check that cannot be made.
-comparison read_baseline(const std::string& path, const std::vector<cell>& cells, bool is_gate) {
+// The baseline is read before any trial, so that hours are not spent on a check that cannot be
+// made.
+comparison read_baseline(const std::string& path, const std::vector<matrix_cell>& cells,
+                         bool is_gate) {
     const auto text = read_file(path);
     if (!text) throw user_error("cannot read '{}': {}", path, error_text(errno));
     comparison saved;
@@ -157,7 +161,7 @@ comparison read_baseline(const std::string& path, const std::vector<cell>& cells
     } catch (const std::runtime_error& error) {
         throw user_error("'{}' is not what --export-json writes: {}", path, error.what());
     }
-    if (std::none_of(cells.begin(), cells.end(), [&](const cell& each) {
+    if (std::none_of(cells.begin(), cells.end(), [&](const matrix_cell& each) {
             return saved_result(saved, each.label, cells.size()) != nullptr;
         })) {
         throw user_error(
@@ -165,7 +169,7 @@ comparison read_baseline(const std::string& path, const std::vector<cell>& cells
             "name while its command changes",
             path, cells[0].label);
     }
-    for (const cell& each : cells) {
+    for (const matrix_cell& each : cells) {
         const cell_result* found = saved_result(saved, each.label, cells.size());
         if (is_gate && found != nullptr && !unpaired_ratio(found->times, found->times))
             throw user_error(
@@ -176,7 +180,7 @@ comparison read_baseline(const std::string& path, const std::vector<cell>& cells
     return saved;
 }
 
-// One that fails costs no other.
+// Writes every export, even after one of them fails. Returns whether all output was written.
 bool publish(const comparison& result, const compare_options& options,
              std::list<output_file>& files) {
     bool is_whole = true;
@@ -202,7 +206,7 @@ struct ending {
 };
 
 ending run_and_publish(const compare_options& options) {
-    const std::vector<cell> cells = cells_of(options.span);
+    const std::vector<matrix_cell> cells = cells_of(options.span);
     const auto baseline =
         options.baseline
             ? std::optional(read_baseline(*options.baseline, cells, options.tolerance.has_value()))
@@ -217,7 +221,7 @@ ending run_and_publish(const compare_options& options) {
         stopped = runs.run();
     } catch (const interruption& by) {
         end.signal = by.signal;
-        if (!runs.has_results()) return end;  // and an earlier export stays
+        if (!runs.has_results()) return end;  // an earlier export stays as it is
     } catch (const std::runtime_error& error) {
         if (!runs.has_results()) throw;
         stopped = formatted("because {}; these are the finished runs", error.what());

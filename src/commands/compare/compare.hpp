@@ -25,7 +25,8 @@ struct compare_options {
     std::vector<export_target> exports;
 };
 
-// Prints and exports it. Returns our exit status, or after an interruption dies by its signal.
+// Runs the comparison, and prints and exports its results. Returns our exit status; after an
+// interruption, the process dies by that signal instead.
 int compare(const compare_options& options);
 
 }  // namespace gpumon

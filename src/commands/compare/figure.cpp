@@ -9,7 +9,7 @@
 namespace gpumon {
 namespace {
 
-// std::regex recurses for each character.
+// std::regex recurses for each character, so a longer line could overflow the stack.
 constexpr std::size_t longest_line = 2000;
 
 std::optional<double> last_match(const std::regex& pattern, std::string_view output) {

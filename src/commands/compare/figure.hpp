@@ -1,4 +1,5 @@
-// A number that a program prints itself. <regex> is slow to compile, and is in figure.cpp alone.
+// A figure is a number that the compared program prints, which --figure finds with a regular
+// expression. <regex> is slow to compile, so only figure.cpp includes it.
 #pragma once
 
 #include <functional>
@@ -8,11 +9,12 @@
 namespace gpumon {
 
 struct figure {
-    // "NAME=REGEX". Throws if it is not that.
+    // Parses "NAME=REGEX", and throws if `text` has another form.
     static figure parse(const std::string& text);
 
     std::string name;
-    // The last match in some output: its first group if it has one. Matches lie within a line.
+    // Returns the number in the output's last match, or in that match's first group if the pattern
+    // has groups. A match never spans lines.
     std::function<std::optional<double>(std::string_view)> find;
 };
 

@@ -6,7 +6,7 @@
 namespace gpumon {
 namespace {
 
-// Only the totals are wanted, and they stay exact.
+// A scratch recording can be small, because its totals stay exact at the size limit.
 constexpr std::uint64_t max_scratch_bytes = std::uint64_t{32} << 20U;
 
 std::string scratch_parent() {
@@ -48,7 +48,7 @@ captured_output scratch_recorder::record(record_options options,
     options.output = table();
     options.max_bytes = max_scratch_bytes;
     options.keeps_output_name = options.waits_for_gpus = true;
-    unlink(options.output.c_str());  // so that the last run's cannot pass for this one's
+    unlink(options.output.c_str());  // a stale table must not pass for this run's
     const std::string refusal_path = folder_.path_of("refusal");
     captured_output output = capture(variables, [&] {
         try {

@@ -12,12 +12,13 @@ struct interruption {
     int signal;
 };
 
-// In `variables`, an empty value unsets one.
+// In `variables`, an empty value unsets that variable.
 class scratch_recorder {
 public:
     explicit scratch_recorder(bool shows_output);
 
-    // Each replaces the last one's recording. Throws our own refusal to start it.
+    // Each call replaces the previous recording. Throws if the recorder refuses to start the
+    // command.
     captured_output record(record_options options, const named<std::string>& variables);
     captured_output run_unrecorded(const std::string& shell_command,
                                    const named<std::string>& variables);

@@ -13,7 +13,7 @@
 namespace gpumon {
 namespace {
 
-// The command's own last words, for a failure that the GPU does not explain.
+// Quotes the last line of the command's stderr, for a failure that the GPU does not explain.
 std::string last_words(std::string_view err) {
     const auto lines =
         split(err.substr(err.size() - std::min<std::size_t>(err.size(), 65536)), '\n');
@@ -23,7 +23,7 @@ std::string last_words(std::string_view err) {
     return last != lines.rend() ? formatted("; it said: {}", trim(*last).substr(0, 200)) : "";
 }
 
-// A shell reports its child's death by a signal as a status.
+// Names the signal that ended a run. A shell reports its child's death as 128 plus the signal.
 std::string signal_text(const summary& run) {
     if (run.signal) return "killed by " + signal_name(*run.signal);
     const int code = run.exit_code.value_or(0);
@@ -47,8 +47,8 @@ trial_runner::trial_runner(const trial_options& options)
     : options_(options), recorder_(options.shows_output) {}
 
 std::optional<std::string> trial_runner::run_hook(const char* flag, const std::string& command,
-                                                  const cell& of) {
-    const captured_output output = recorder_.run_unrecorded(command, of.variables);
+                                                  const matrix_cell& cell) {
+    const captured_output output = recorder_.run_unrecorded(command, cell.variables);
     const int status = output.wait_status;
     if (status == 0) return std::nullopt;
     return formatted("its {} {}{}", flag,
@@ -69,27 +69,27 @@ trial trial_runner::read_trial(const captured_output& output) {
     if (run.complete != true)
         return {.exit_code = 125,
                 .failure = "its recorder was killed, or had no room in " + recorder_.folder()};
-    trial made = trial_of(run, signal_text(run));
-    if (made.failure && !made.timed_out && made.failure->find(';') == std::string::npos)
-        *made.failure += last_words(output.err);
+    trial result = trial_of(run, signal_text(run));
+    if (result.failure && !result.timed_out && result.failure->find(';') == std::string::npos)
+        *result.failure += last_words(output.err);
     for (const figure& each : options_.figures) {
         auto value = each.find(output.out);
         if (!value) value = each.find(output.err);
-        if (value) made.values[std::string(compared::figure) + each.name] = *value;
-        if (!value && !made.failure)
-            made.cautions.push_back(
+        if (value) result.values[std::string(compared::figure) + each.name] = *value;
+        if (!value && !result.failure)
+            result.cautions.push_back(
                 formatted("the output had no number for --figure {}", each.name));
     }
-    return made;
+    return result;
 }
 
-trial trial_runner::run(const cell& which, bool traces) {
+trial trial_runner::run(const matrix_cell& cell, bool traces) {
     if (const auto failure =
-            which.prepare ? run_hook("--prepare", *which.prepare, which) : std::nullopt) {
+            cell.prepare ? run_hook("--prepare", *cell.prepare, cell) : std::nullopt) {
         return {.exit_code = 125, .failure = failure};
     }
     const record_options options{
-        .command = {"/bin/sh", "-c", which.command},
+        .command = {"/bin/sh", "-c", cell.command},
 
         .gpus = options_.gpus,
 
@@ -97,7 +97,7 @@ trial trial_runner::run(const cell& which, bool traces) {
         .regions = options_.annotations ? region_source::annotations : region_source::own_calls,
         .trace = traces,
         .gpu_core = options_.gpu_core && !traces};
-    return read_trial(recorder_.record(options, which.variables));
+    return read_trial(recorder_.record(options, cell.variables));
 }
 
 named<std::string> trial_runner::hardware() const {

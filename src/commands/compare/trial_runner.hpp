@@ -21,11 +21,13 @@ class trial_runner {
 public:
     explicit trial_runner(const trial_options& options);
 
-    // Both throw `interruption`. The first returns why it failed, if it did.
+    // Runs a --setup or --prepare command, and returns why it failed, if it did. Throws
+    // `interruption` at INT, TERM or HUP.
     std::optional<std::string> run_hook(const char* flag, const std::string& command,
-                                        const cell& of);
-    // With the cell's --prepare. It throws if the recorder refuses to start.
-    trial run(const cell& which, bool traces);
+                                        const matrix_cell& cell);
+    // Runs the cell's --prepare and then one trial. Throws `interruption` likewise, and an error if
+    // the recorder refuses to start.
+    trial run(const matrix_cell& cell, bool traces);
 
     // The GPUs, driver and CPU of the runs so far.
     named<std::string> hardware() const;

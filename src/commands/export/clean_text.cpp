@@ -46,10 +46,10 @@ void export_table(table_source& table, exported_file file, std::string header,
 std::vector<column> imported_columns(const run_facts& run) {
     std::vector<column> columns = columns_of(run);
     std::erase_if(columns, [&](const column& each) {
-        using enum column::role;
-        if (each.is == gpu) return !run.gpus[each.slot].columns().has(each.id);
-        if (each.is == host) return !run.host_metrics.has(each.id);
-        return each.is != elapsed_time && each.is != column::role::message;
+        using enum column_role;
+        if (each.role == gpu) return !run.gpus[each.slot].columns().has(each.id);
+        if (each.role == host) return !run.host_metrics.has(each.id);
+        return each.role != elapsed_time && each.role != column_role::message;
     });
     return columns;
 }

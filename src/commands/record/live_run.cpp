@@ -28,22 +28,22 @@ void live_run::take(batch gathered) {
     gathered.for_each([&]<typename Record>(const Record& record) {
         if (writer_ && Record::traits.arrives != arrival::delayed) writer_->add(record);
     });
-    for (const event& happened : gathered.all<event>()) {
-        if (listener_) listener_(happened);
+    for (const event& each : gathered.all<event>()) {
+        if (listener_) listener_(each);
     }
     reorder_.add(std::move(gathered));
 }
 
-void live_run::add(const event& happened) {
+void live_run::add(const event& new_event) {
     batch one;
-    one.add(happened);
+    one.add(new_event);
     take(std::move(one));
 }
 
 void live_run::add(batch gathered) {
     const bool is_sampled = gathered.until > micros{} || !gathered.all<row>().empty();
     if (!is_sampled && gathered.size() == 0) return;
-    for (message& said : gathered.all<message>()) said.text = as_utf8(said.text);
+    for (message& each : gathered.all<message>()) each.text = as_utf8(each.text);
     gathered.erase_if([&]<typename Record>(const Record& record) {
         if constexpr (Record::traits.is_kept_after_end) {
             return false;
@@ -89,9 +89,11 @@ void live_run::write_totals() {
     summariser up_to_date = summariser_;  // the totals must not be older than the table
     reorder_buffer(reorder_).release_all(record_sink::of(up_to_date));
     summary totals = up_to_date.result();
-    totals.messages_omitted += std::ssize(std::exchange(totals.messages, {}));  // these have a file
+    // The totals leave out the messages, which have a file of their own.
+    totals.messages_omitted += std::ssize(std::exchange(totals.messages, {}));
     writer_->write_totals(json_line(totals));
-    // With a million edges waiting this takes a while, which must not crowd out the channel.
+    // Making the totals is slow when a million region edges are waiting. It is given at most a
+    // twentieth of the time, so that the job's channel is still drained.
     totals_due_ = began + 20 * (monotonic_now() - began);
 }
 

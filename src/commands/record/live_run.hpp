@@ -1,4 +1,4 @@
-// A run while it happens: takes its batches, writes them, and keeps its summary.
+// A run in progress. It takes the sampler's batches, writes them, and keeps the summary.
 #pragma once
 
 #include <functional>
@@ -26,7 +26,7 @@ public:
     // From this call on, rows and other samples that lie past the end are dropped.
     void ends(const run_end& end);
     void add(batch gathered);
-    void add(const event& happened);
+    void add(const event& new_event);
     summary finish();
 
 private:

@@ -19,7 +19,8 @@ std::string value(const gpu_summary& gpu, metric id, double statistics::*which) 
     return formatted("{} [{}]\n", number, is_memory ? "GB" : unit_name(about(id).unit));
 }
 
-// The original knows no slices. Where a card hides its memory, theirs stands for it.
+// The original tool knows no MIG slices. Where a divided card hides its memory use, the sum of its
+// slices' peaks is shown instead.
 std::vector<gpu_summary> cards_of(const summary& run) {
     std::vector<gpu_summary> cards;
     bool takes_slices = false;

@@ -5,9 +5,9 @@
 
 namespace gpumon {
 
-// The one that it documents: the maxima of each GPU.
+// The layout that the original tool documents, with the maxima of each GPU.
 std::string original_block(const summary& run);
-// The one that its later builds print, with a section for each quantity.
+// The layout that its later builds print, with a section for each quantity.
 std::string original_sections(const summary& run);
 
 }  // namespace gpumon

@@ -11,7 +11,8 @@ machine_watch::machine_watch(const watch_options& options, const metric_set& met
              .has_job = false,
              .is_watched = true}),
       past_(options.interval, sampling_process::batch_period + 300ms) {
-    // So that even at a long interval, the first row has the GPUs in it.
+    // Sampling waits for the GPUs to be found, so that the first row has them even at a long
+    // interval.
     auto [ours, unused] = socket_pair();
     packet_link nobody(std::move(ours));
     feed_.wait_for_inventory(monotonic_now() + 2s, nobody);
@@ -19,7 +20,7 @@ machine_watch::machine_watch(const watch_options& options, const metric_set& met
     feed_.start({.monotonic = origin_});
 }
 
-std::vector<event> machine_watch::wait(std::array<int, 2> others, prominence least) {
+std::vector<event> machine_watch::wait(std::array<int, 2> others, prominence min_prominence) {
     std::array fds{input_on(feed_.fd()), input_on(others[0]), input_on(others[1])};
     wait_for_input(fds, checked_ + sample_feed::check_period - now());
     if (fds[0].revents == 0 && now() < checked_ + sample_feed::check_period) return {};
@@ -37,7 +38,7 @@ std::vector<event> machine_watch::wait(std::array<int, 2> others, prominence lea
         found_at_ = now();
         news.insert(news.end(), feed_.found().events.begin(), feed_.found().events.end());
     }
-    std::erase_if(news, [&](const event& each) { return prominence_of(each) < least; });
+    std::erase_if(news, [&](const event& each) { return prominence_of(each) < min_prominence; });
     return news;
 }
 

@@ -15,9 +15,10 @@ class machine_watch {
 public:
     machine_watch(const watch_options& options, const metric_set& metrics);
 
-    // Waits for samples, for input on `others`, or for a second. Returns the events that are at
-    // least as prominent as `least`. Throws if there turns out to be no GPU.
-    std::vector<event> wait(std::array<int, 2> others, prominence least = prominence::warning);
+    // Waits for samples, for input on `others`, or for a second. Returns the events that reach
+    // `min_prominence`. Throws if there turns out to be no GPU.
+    std::vector<event> wait(std::array<int, 2> others,
+                            prominence min_prominence = prominence::warning);
     // Whether the rates, which need two samples, have had time to come.
     bool has_settled() const;
 

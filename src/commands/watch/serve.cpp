@@ -15,8 +15,9 @@
 namespace gpumon {
 namespace {
 
-// A copy, which a scrape reads without waiting for the sampler or the driver.
-struct showcase {
+// A copy of the latest readings, which a scrape reads without waiting for the sampler or the
+// driver.
+struct scrape_snapshot {
     std::mutex mutex;
     std::vector<device> gpus;
     std::optional<recent_past> past;
@@ -29,7 +30,7 @@ struct showcase {
     }
 };
 
-void start_listening(const serve_options& options, showcase& shown) {
+void start_listening(const serve_options& options, scrape_snapshot& snapshot) {
     const auto path = find_own_library(http::library_name);
     if (!path)
         throw user_error(
@@ -42,10 +43,10 @@ void start_listening(const serve_options& options, showcase& shown) {
     const int port = reinterpret_cast<decltype(&gpu_monitor_listen)>(entry)(
         options.address.c_str(), options.port,
         [](void* context, void* reply, http::page_taker take) {
-            const std::string page = static_cast<showcase*>(context)->page();
+            const std::string page = static_cast<scrape_snapshot*>(context)->page();
             take(reply, page.data(), page.size());
         },
-        &shown);
+        &snapshot);
     const std::string place = options.address.find(':') != std::string::npos
                                   ? '[' + options.address + ']'
                                   : options.address;
@@ -58,18 +59,19 @@ void start_listening(const serve_options& options, showcase& shown) {
 void serve_until_interrupted(const serve_options& options) {
     signal_inbox interrupts(interrupting_signals());
     machine_watch watch(options.watch, exported_metrics());
-    static showcase& shown = *new showcase;  // the server's threads never end
+    static scrape_snapshot& snapshot = *new scrape_snapshot;  // the server's threads never end
     for (bool is_listening = false; !interrupts.next();) {
-        for (const event& happened : watch.wait({interrupts.fd(), -1})) warn(happened.text);
+        for (const event& each : watch.wait({interrupts.fd(), -1})) warn(each.text);
         {
-            const std::lock_guard lock(shown.mutex);
-            shown.gpus = watch.gpus();
-            shown.past = watch.past();
-            shown.origin = watch.origin();
+            const std::lock_guard lock(snapshot.mutex);
+            snapshot.gpus = watch.gpus();
+            snapshot.past = watch.past();
+            snapshot.origin = watch.origin();
         }
-        // The first scrape is whole, unless the driver is slow.
+        // Listening starts once the readings have settled, so that the first scrape has every
+        // metric. If the driver is slow to list the GPUs, listening starts without them.
         if ((watch.has_settled() || watch.gpus().empty()) && !std::exchange(is_listening, true))
-            start_listening(options, shown);
+            start_listening(options, snapshot);
     }
 }
 

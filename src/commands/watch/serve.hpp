@@ -8,7 +8,7 @@ namespace gpumon {
 struct serve_options {
     watch_options watch = {std::chrono::seconds{1}};
     std::string address = "127.0.0.1";
-    int port = 9400;  // 0 is any that is free
+    int port = 9400;  // 0 chooses any free port
 };
 
 // Exits 0 at INT, TERM or HUP. Throws if it cannot serve.

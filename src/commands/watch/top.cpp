@@ -30,12 +30,12 @@ std::string one_frame(const std::string& gpus) {
     machine_watch watch({sampling_process::batch_period, gpus}, metric_set::up_to(tier::all));
     while (!watch.has_settled()) {
         if (watch.now() > one_frame_timeout) throw user_error("the GPU driver does not answer");
-        for (const event& happened : watch.wait({-1, -1})) warn(happened.text);
+        for (const event& each : watch.wait({-1, -1})) warn(each.text);
     }
     return join(frame_of(watch, {}, "", {}), "\n") + '\n';
 }
 
-// Returns the signal that ended it, if one did.
+// Shows the live view until the user quits. Returns the signal that ended the view, if one did.
 std::optional<int> show_live(const watch_options& options) {
     machine_watch watch(options, metric_set::up_to(tier::all));
     sigset_t wanted = interrupting_signals();
@@ -47,8 +47,8 @@ std::optional<int> show_live(const watch_options& options) {
         const auto [columns, lines] = full_screen::size();
         full_screen::draw(frame_of(watch, {columns, lines, has_colour, shows_sparklines()},
                                    "; q quits", warning));
-        for (const event& happened : watch.wait({signals.fd(), screen->keyboard()}))
-            warning = happened.text;
+        for (const event& each : watch.wait({signals.fd(), screen->keyboard()}))
+            warning = each.text;
         if (screen->keys().value_or("q").find_first_of("qQ") != std::string::npos)
             return std::nullopt;
         while (const auto next = signals.next()) {

@@ -35,7 +35,8 @@ std::vector<std::string> quantities_of(const cell_runs& runs) {
     return names;
 }
 
-// One for each exit status. Where a traced run ended alike, its account is the fuller.
+// Returns one cause for each exit status. Where a traced run ended with the same status, its cause
+// is used, because a trace says more about a failure.
 std::optional<std::string> causes_of(const cell_runs& runs) {
     if (runs.setup_failure || runs.failures() == 0) return runs.setup_failure;
     std::map<int, std::pair<std::string, int>> by_status;
@@ -73,11 +74,11 @@ void add_hyperfines_figures(cell_result& out) {
     out.max = *std::max_element(out.times.begin(), out.times.end());
 }
 
-cell_result result_of(const cell& which, const cell_runs& runs, bool ignores_failure) {
-    cell_result out{.command = which.name,
-                    .label = which.label,
-                    .shell_command = which.command,
-                    .parameters = which.settings,
+cell_result result_of(const matrix_cell& cell, const cell_runs& runs, bool ignores_failure) {
+    cell_result out{.command = cell.name,
+                    .label = cell.label,
+                    .shell_command = cell.command,
+                    .parameters = cell.settings,
                     .status = runs.status(),
                     .failures = static_cast<std::int64_t>(runs.failures()),
                     .attempts = std::ssize(runs.warmups) + std::ssize(runs.rounds),
@@ -139,12 +140,14 @@ void add_warnings(comparison& out, const std::vector<cell_runs>& runs) {
     }
 }
 
-// hyperfine runs each setup just before its own runs, so its users build into one place.
-void warn_of_one_build(comparison& out, const std::vector<cell>& cells) {
-    std::map<std::tuple<std::string, std::optional<std::string>, named<std::string>>, const cell*>
+// hyperfine runs each setup just before that command's runs, so its users often build every variant
+// into one place. Our setups all run first, so only the last such build would be measured.
+void warn_of_one_build(comparison& out, const std::vector<matrix_cell>& cells) {
+    std::map<std::tuple<std::string, std::optional<std::string>, named<std::string>>,
+             const matrix_cell*>
         seen;
-    for (const cell& each : cells) {
-        const cell* twin =
+    for (const matrix_cell& each : cells) {
+        const matrix_cell* twin =
             seen.try_emplace({each.command, each.prepare, each.variables}, &each).first->second;
         if (twin->setup == each.setup) continue;
         out.warnings.insert(
@@ -157,7 +160,7 @@ void warn_of_one_build(comparison& out, const std::vector<cell>& cells) {
 
 }  // namespace
 
-comparison assess(const matrix& span, const std::vector<cell>& cells,
+comparison assess(const matrix& span, const std::vector<matrix_cell>& cells,
                   const std::vector<cell_runs>& runs, bool ignores_failure) {
     comparison out;
     std::vector<std::optional<bool>> fails;

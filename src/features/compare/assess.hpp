@@ -1,4 +1,4 @@
-// Works the cells' runs into a comparison.
+// Turns the trials of every matrix cell into a comparison: statistics, ratios and warnings.
 #pragma once
 
 #include "features/compare/comparison.hpp"
@@ -7,7 +7,7 @@
 
 namespace gpumon {
 
-comparison assess(const matrix& span, const std::vector<cell>& cells,
+comparison assess(const matrix& span, const std::vector<matrix_cell>& cells,
                   const std::vector<cell_runs>& runs, bool ignores_failure);
 
 }  // namespace gpumon

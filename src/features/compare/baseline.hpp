@@ -1,11 +1,12 @@
-// Holds a comparison's results to saved ones, as a CI job does.
+// Checks a comparison's results against saved results, as a CI job does.
 #pragma once
 
 #include "features/compare/comparison.hpp"
 
 namespace gpumon {
 
-// The result with this label. A lone one is any lone cell's, whatever its command has become.
+// Returns the saved result that has this label, or null. If the baseline and the comparison have
+// only one cell each, the two match whatever their labels are.
 const cell_result* saved_result(const comparison& baseline, const std::string& label,
                                 std::size_t cell_count);
 

@@ -1,4 +1,4 @@
-// What a comparison came to. Its fields are the JSON export, a superset of hyperfine's.
+// The results of a comparison. Their fields are the JSON export, a superset of hyperfine's.
 #pragma once
 
 #include "features/kernels/feature.hpp"
@@ -20,7 +20,8 @@ struct measured_quantity {
 struct cell_result {
     std::string command;
     std::string label;
-    std::string shell_command;  // `command` is its name, if it was given one
+    // The command that ran. `command` holds its --command-name instead, if it was given one.
+    std::string shell_command;
     std::optional<double> mean;
     std::optional<double> stddev;
     std::optional<double> median;
@@ -36,7 +37,7 @@ struct cell_result {
     std::int64_t attempts = 0;  // with the warm-ups
     std::optional<std::string> cause;
     named<measured_quantity> metrics;
-    std::vector<std::string> findings;  // of half its runs or more
+    std::vector<std::string> findings;  // the ids found in at least half of the trials
 
     const measured_quantity* find(std::string_view name) const {
         for (const auto& [key, found] : metrics) {
@@ -68,7 +69,7 @@ struct cell_result {
     }
 };
 
-// Of a cell to the first, or to its own saved result.
+// The ratio of a cell's quantity to the first cell's, or to the same cell's in the baseline.
 struct ratio_result {
     std::string command;
     std::int64_t index = 0;  // in `results`
@@ -147,7 +148,7 @@ struct comparison {
     std::vector<std::string> warnings;
     named<std::string> hardware;
     std::int64_t seed = 0;
-    std::string stopped;  // why
+    std::string stopped;  // why the comparison stopped
 
     static void fields(auto& self, auto visit) {
         visit("format", self.format);

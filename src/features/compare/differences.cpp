@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t max_metrics = 4;
 constexpr std::size_t max_kernels = 10;
 constexpr double min_change = 0.05;
-// Of all the kernels' time.
+// A change in one kernel's time counts only if it is at least this share of all the kernels' time.
 constexpr double min_kernel_share = 0.01;
 
 double mean_of(const round_values& values) {
@@ -19,7 +19,8 @@ double mean_of(const round_values& values) {
     return all.mean();
 }
 
-// What a change is measured against, so that 1% against 2% does not count as a doubling.
+// Returns the scale that a change is divided by, so that 1% against 2% does not count as a
+// doubling.
 double scale_of(const metric_info& info, double larger) {
     if (info.unit == unit::ratio) return 1;
     return std::max(larger, info.unit == unit::bytes_per_s ? 2e10 : 2.0);
@@ -32,7 +33,7 @@ struct traced_kernel {
     bool count_varies = false;
 };
 
-// The most time first.
+// Returns the kernels of the traced runs, ordered from the most time to the least.
 std::vector<traced_kernel> kernels_in(const std::vector<trial>& runs) {
     std::map<std::string, std::pair<traced_kernel, running_variance>> by_name;
     for (const trial& run : runs) {
@@ -79,7 +80,7 @@ void add_metric_changes(explanation& why, const cell_runs& first, const cell_run
     std::vector<std::pair<double, metric_change>> changes;
     for (const metric_info& info : catalogue()) {
         if (info.id == metric::gr_engine_active || info.id == metric::dram_bandwidth)
-            continue;  // they repeat others
+            continue;  // these repeat util and dram_active
         const std::string name(info.name);
         const round_values a = first.values(name, ignores_failure);
         const round_values b = second.values(name, ignores_failure);

@@ -1,4 +1,4 @@
-// A comparison in each of its forms but JSON, which its fields give.
+// Writes a comparison as text, Markdown, CSV or HTML. Its JSON comes from `comparison::fields`.
 #pragma once
 
 #include "features/compare/comparison.hpp"

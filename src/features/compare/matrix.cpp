@@ -10,20 +10,26 @@ namespace gpumon {
 namespace {
 
 constexpr std::size_t max_conditions = 5;
-constexpr std::size_t max_settings_in_one = 3;
+constexpr std::size_t max_settings_per_condition = 3;
 
-// In one pass, so that a value with braces in it stays as it is.
+// Replaces each {NAME} in `text` by that axis's value. It makes one pass, so that braces inside a
+// value stay as they are.
 std::string filled(std::string_view text, const matrix& span,
                    const std::vector<std::size_t>& place) {
     std::string out;
     while (!text.empty()) {
-        const auto hole = std::find_if(span.axes.begin(), span.axes.end(), [&](const axis& each) {
-            return !each.is_variable && text[0] == '{' && text.starts_with('{' + each.name + '}');
-        });
-        const bool is_hole = hole != span.axes.end();
-        out += is_hole ? hole->values[place[static_cast<std::size_t>(hole - span.axes.begin()) + 1]]
-                       : text.substr(0, 1);
-        text.remove_prefix(is_hole ? hole->name.size() + 2 : 1);
+        const auto named_axis =
+            std::find_if(span.axes.begin(), span.axes.end(), [&](const axis& each) {
+                return !each.is_variable && text[0] == '{' &&
+                       text.starts_with('{' + each.name + '}');
+            });
+        const bool is_placeholder = named_axis != span.axes.end();
+        out +=
+            is_placeholder
+                ? named_axis
+                      ->values[place[static_cast<std::size_t>(named_axis - span.axes.begin()) + 1]]
+                : text.substr(0, 1);
+        text.remove_prefix(is_placeholder ? named_axis->name.size() + 2 : 1);
     }
     return out;
 }
@@ -35,36 +41,36 @@ std::string setting_text(const matrix& span, std::size_t dimension, std::size_t 
     return of.name + '=' + of.values[value];
 }
 
-cell cell_at(const matrix& span, std::size_t number) {
-    cell made;
-    made.place.push_back(number % span.commands.size());
+matrix_cell cell_at(const matrix& span, std::size_t number) {
+    matrix_cell cell;
+    cell.place.push_back(number % span.commands.size());
     std::size_t rest = number / span.commands.size();
     for (const axis& each : span.axes) {
-        made.place.push_back(rest % each.values.size());
+        cell.place.push_back(rest % each.values.size());
         rest /= each.values.size();
-        made.settings.emplace_back(each.name, each.values[made.place.back()]);
-        if (each.is_variable) made.variables.push_back(made.settings.back());
+        cell.settings.emplace_back(each.name, each.values[cell.place.back()]);
+        if (each.is_variable) cell.variables.push_back(cell.settings.back());
     }
     const auto own = [&](const std::vector<std::string>& texts) -> std::optional<std::string> {
         if (texts.empty()) return std::nullopt;
-        return filled(texts[texts.size() == 1 ? 0 : made.place[0]], span, made.place);
+        return filled(texts[texts.size() == 1 ? 0 : cell.place[0]], span, cell.place);
     };
-    made.command = *own(span.commands);
-    made.setup = own(span.setups);
-    made.prepare = own(span.prepares);
-    const std::size_t which = span.names.size() > span.commands.size() ? number : made.place[0];
+    cell.command = *own(span.commands);
+    cell.setup = own(span.setups);
+    cell.prepare = own(span.prepares);
+    const std::size_t which = span.names.size() > span.commands.size() ? number : cell.place[0];
     const std::string& pattern =
-        which < span.names.size() ? span.names[which] : span.commands[made.place[0]];
-    made.name = filled(pattern, span, made.place);
+        which < span.names.size() ? span.names[which] : span.commands[cell.place[0]];
+    cell.name = filled(pattern, span, cell.place);
     std::vector<std::string> unshown;
     for (std::size_t i = 0; i < span.axes.size(); ++i) {
         if (span.axes[i].is_variable ||
             pattern.find('{' + span.axes[i].name + '}') == std::string::npos) {
-            unshown.push_back(setting_text(span, i + 1, made.place[i + 1]));
+            unshown.push_back(setting_text(span, i + 1, cell.place[i + 1]));
         }
     }
-    made.label = unshown.empty() ? made.name : formatted("{} ({})", made.name, join(unshown, ", "));
-    return made;
+    cell.label = unshown.empty() ? cell.name : formatted("{} ({})", cell.name, join(unshown, ", "));
+    return cell;
 }
 
 using condition = std::vector<std::pair<std::size_t, std::size_t>>;  // dimension, value
@@ -72,7 +78,8 @@ using condition = std::vector<std::pair<std::size_t, std::size_t>>;  // dimensio
 void add_subsets(std::vector<std::vector<std::size_t>>& subsets,
                  const std::vector<std::size_t>& dimensions) {
     subsets.emplace_back();
-    for (std::size_t i = 0; i < subsets.size() && subsets[i].size() < max_settings_in_one; ++i) {
+    for (std::size_t i = 0; i < subsets.size() && subsets[i].size() < max_settings_per_condition;
+         ++i) {
         for (const std::size_t next : dimensions) {
             if (!subsets[i].empty() && next <= subsets[i].back()) continue;
             std::vector<std::size_t> longer = subsets[i];
@@ -82,9 +89,10 @@ void add_subsets(std::vector<std::vector<std::size_t>>& subsets,
     }
 }
 
-// Each with the failing cells in which it holds, the shorter first.
+// Returns the conditions under which every cell that ran failed, each with those cells. Shorter
+// conditions come first.
 std::vector<std::pair<condition, std::vector<std::size_t>>> sure_conditions(
-    const matrix& span, const std::vector<cell>& cells,
+    const matrix& span, const std::vector<matrix_cell>& cells,
     const std::vector<std::optional<bool>>& fails) {
     std::vector<std::size_t> varying;
     for (std::size_t i = 0; i <= span.axes.size(); ++i) {
@@ -118,13 +126,14 @@ double matrix::size() const {
     return count;
 }
 
-std::vector<cell> cells_of(const matrix& span) {
-    std::vector<cell> cells(static_cast<std::size_t>(span.size()));
+std::vector<matrix_cell> cells_of(const matrix& span) {
+    std::vector<matrix_cell> cells(static_cast<std::size_t>(span.size()));
     for (std::size_t i = 0; i < cells.size(); ++i) cells[i] = cell_at(span, i);
     return cells;
 }
 
-std::vector<std::string> separating_settings(const matrix& span, const std::vector<cell>& cells,
+std::vector<std::string> separating_settings(const matrix& span,
+                                             const std::vector<matrix_cell>& cells,
                                              const std::vector<std::optional<bool>>& fails) {
     if (span.axes.empty() || std::count(fails.begin(), fails.end(), false) == 0) return {};
     const auto conditions = sure_conditions(span, cells, fails);

@@ -1,4 +1,5 @@
-// The cells that commands, -L and --env span, and the settings that set failing ones apart.
+// The matrix that the commands, -L and --env span, and the settings that set its failing cells
+// apart. A matrix cell is one command with one value from each axis.
 #pragma once
 
 #include "base/text/json.hpp"
@@ -8,14 +9,16 @@ namespace gpumon {
 struct axis {
     std::string name;
     std::vector<std::string> values;
-    bool is_variable =
-        false;  // of the environment, where empty is unset; otherwise it fills {NAME}
+    // Whether the axis sets an environment variable, which an empty value unsets. Any other axis
+    // fills {NAME} in the commands.
+    bool is_variable = false;
 };
 
 struct matrix {
     std::vector<std::string> commands;
     std::vector<axis> axes;
-    // None, one for all, or one for each command. Names may also be one for each cell.
+    // Each of these lists is empty, or has one entry for all commands, or one for each command.
+    // `names` may also have one for each cell.
     std::vector<std::string> names;
     std::vector<std::string> setups;
     std::vector<std::string> prepares;
@@ -23,23 +26,25 @@ struct matrix {
     double size() const;
 };
 
-struct cell {
+struct matrix_cell {
     std::string command;
     std::string name;   // its --command-name, or the command
-    std::string label;  // that, and the settings that it does not show
+    std::string label;  // the name, and any settings that it does not show
     std::optional<std::string> setup;
     std::optional<std::string> prepare;
     named<std::string> settings;
     named<std::string> variables;
-    std::vector<std::size_t> place;  // its command's number, and then each axis's value's
+    std::vector<std::size_t> place;  // the index of its command, then of its value on each axis
 };
 
-// In hyperfine's order: the command changes fastest, and then the first axis.
-std::vector<cell> cells_of(const matrix& span);
+// Returns the cells in hyperfine's order: the command changes fastest, and then the first axis.
+std::vector<matrix_cell> cells_of(const matrix& span);
 
-// Conditions such as "A=1 and B unset", each of which holds only in failing cells. Together they
-// cover all of those, unless the last is "in N more cells". None if all pass or all fail.
-std::vector<std::string> separating_settings(const matrix& span, const std::vector<cell>& cells,
+// Returns conditions such as "A=1 and B unset", each of which holds only in failing cells. Together
+// they cover every failing cell, unless the last entry is "in N more cells". The list is empty if
+// all cells pass or all fail.
+std::vector<std::string> separating_settings(const matrix& span,
+                                             const std::vector<matrix_cell>& cells,
                                              const std::vector<std::optional<bool>>& fails);
 
 }  // namespace gpumon

@@ -12,10 +12,10 @@
 namespace gpumon {
 namespace {
 
-using row_of_cells = std::vector<table_cell>;
+using table_line = std::vector<table_cell>;
 
 // With more commands than this, each gets only its line of the first table.
-constexpr std::size_t max_cells_in_detail = 6;
+constexpr std::size_t max_results_in_detail = 6;
 
 std::string value_text(const std::string& name, double mean, std::optional<double> deviation) {
     const auto in = [&](const char* unit) {
@@ -84,36 +84,36 @@ section overview_of(const comparison& all, std::size_t name_width) {
     const bool is_one_command =
         std::all_of(all.results.begin(), all.results.end(),
                     [&](const auto& each) { return each.command == all.results[0].command; });
-    const bool is_brief = all.results.size() > max_cells_in_detail;
-    table made{{"#", "command"}};
-    std::vector<std::string>& titles = made.titles;
+    const bool is_brief = all.results.size() > max_results_in_detail;
+    table overview{{"#", "command"}};
+    std::vector<std::string>& titles = overview.titles;
     for (const auto& [name, value] : all.results[0].parameters)
         titles.push_back(shortened(name, name_width));
-    made.alignment = std::string(titles.size() + 1, 'l') + 'r';
+    overview.alignment = std::string(titles.size() + 1, 'l') + 'r';
     titles.insert(titles.end(), {"status", "runs", "time", "energy", "power", "memory", "SM",
                                  "DRAM", "time against 1"});
     for (std::size_t i = 0; i < all.results.size(); ++i) {
         const cell_result& each = all.results[i];
-        row_of_cells cells = {std::to_string(i + 1), has_settings && is_one_command
-                                                         ? "-"
-                                                         : shortened(each.command, name_width)};
+        table_line line = {std::to_string(i + 1), has_settings && is_one_command
+                                                      ? "-"
+                                                      : shortened(each.command, name_width)};
         for (const auto& [name, value] : each.parameters)
-            cells.emplace_back(value.empty() ? "(none)" : shortened(value, name_width));
-        cells.insert(cells.end(), {all_pass && !has_settings ? "-" : status_text(each),
-                                   std::to_string(each.exit_codes.size())});
+            line.emplace_back(value.empty() ? "(none)" : shortened(value, name_width));
+        line.insert(line.end(), {all_pass && !has_settings ? "-" : status_text(each),
+                                 std::to_string(each.exit_codes.size())});
         for (const char* name : {compared::time, compared::energy, compared::power,
                                  compared::peak_memory, "sm_active", "dram_active"})
-            cells.emplace_back(value_in(each, name));
+            line.emplace_back(value_in(each, name));
         const ratio_result* ratio =
             is_brief ? ratio_in(all.comparisons, i, compared::time) : nullptr;
-        cells.emplace_back(ratio != nullptr ? ratio_text(*ratio) : "-");
-        made.rows.push_back(std::move(cells));
+        line.emplace_back(ratio != nullptr ? ratio_text(*ratio) : "-");
+        overview.rows.push_back(std::move(line));
     }
-    made.drop_empty_columns();
-    return {part::body, "Results", {made}};
+    overview.drop_empty_columns();
+    return {part::body, "Results", {overview}};
 }
 
-// The commands that the first table does not show in full.
+// Lists the commands that the first table does not show in full.
 section commands_of(const comparison& all, std::size_t name_width) {
     named<std::vector<std::string>> numbers;
     for (std::size_t i = 0; i < all.results.size(); ++i) {
@@ -126,16 +126,18 @@ section commands_of(const comparison& all, std::size_t name_width) {
         if (same == numbers.end()) same = numbers.insert(same, {each.shell_command, {}});
         same->second.push_back(std::to_string(i + 1));
     }
-    section made{part::body, "Commands"};
-    for (const auto& [command, cells] : numbers)
+    section commands{part::body, "Commands"};
+    for (const auto& [command, cell_numbers] : numbers)
         add_statement(
-            made,
-            formatted("{}: {}", cells.size() == all.results.size() ? "All" : join(cells, ", "),
+            commands,
+            formatted("{}: {}",
+                      cell_numbers.size() == all.results.size() ? "All" : join(cell_numbers, ", "),
                       shortened(command, 1000)));
-    return made;
+    return commands;
 }
 
-// The figures and regions of every command, for when they are not each set against the first.
+// Tabulates every command's figures and regions, for when the commands are not each compared in
+// detail with the first.
 section parts_of(const comparison& all, std::size_t name_width) {
     constexpr std::size_t max_columns = 8;
     std::vector<std::string> names;
@@ -148,22 +150,22 @@ section parts_of(const comparison& all, std::size_t name_width) {
             }
         }
     }
-    table made{{"#"}};
+    table means{{"#"}};
     for (const std::string& name : names)
-        made.titles.push_back(shortened(quantity_title(name), name_width));
+        means.titles.push_back(shortened(quantity_title(name), name_width));
     for (std::size_t i = 0; !names.empty() && i < all.results.size(); ++i) {
-        row_of_cells& cells = made.rows.emplace_back(1, std::to_string(i + 1));
-        for (const std::string& name : names) cells.emplace_back(value_in(all.results[i], name));
+        table_line& line = means.rows.emplace_back(1, std::to_string(i + 1));
+        for (const std::string& name : names) line.emplace_back(value_in(all.results[i], name));
     }
     section parts{part::body, "Figures and regions"};
-    parts.add(std::move(made));
+    parts.add(std::move(means));
     return parts;
 }
 
 section failures_of(const comparison& all) {
-    section made{part::body, "Failures"};
+    section failures{part::body, "Failures"};
     if (!all.fails_when.empty())
-        add_statement(made, "It fails when " + join(all.fails_when, ", or ") + '.');
+        add_statement(failures, "It fails when " + join(all.fails_when, ", or ") + '.');
     named<std::vector<std::string>> by_cause;
     for (std::size_t i = 0; i < all.results.size(); ++i) {
         const auto& cause = all.results[i].cause;
@@ -174,47 +176,47 @@ section failures_of(const comparison& all) {
         same->second.push_back(std::to_string(i + 1));
     }
     for (const auto& [cause, numbers] : by_cause)
-        add_statement(made, formatted("{}: {}", join(numbers, ", "), shortened(cause, 600)));
-    return made;
+        add_statement(failures, formatted("{}: {}", join(numbers, ", "), shortened(cause, 600)));
+    return failures;
 }
 
 // The regions and figures of a lone command, or of one command against the first.
 section detail_of(const comparison& all, std::size_t index, std::size_t name_width) {
     const cell_result& result = all.results[index];
-    table made{{"", "1", std::to_string(index + 1), "ratio [95% interval]", ""}, "lrrrl"};
-    if (index == 0) made.titles = {"", "mean"};
+    table quantities{{"", "1", std::to_string(index + 1), "ratio [95% interval]", ""}, "lrrrl"};
+    if (index == 0) quantities.titles = {"", "mean"};
     for (const auto& [name, found] : result.metrics) {
         const ratio_result* ratio = ratio_in(all.comparisons, index, name);
         const bool is_users = name.find(':') != std::string::npos;
         if (!is_users && (index == 0 || (name != compared::time && name != compared::energy)))
             continue;
-        made.rows.push_back(
+        quantities.rows.push_back(
             {shortened(quantity_title(name), name_width), value_in(all.results[0], name)});
         if (index == 0) continue;
-        made.rows.back().insert(
-            made.rows.back().end(),
+        quantities.rows.back().insert(
+            quantities.rows.back().end(),
             {value_in(result, name), ratio != nullptr ? ratio_text(*ratio) : "-",
              ratio != nullptr          ? verdict_text(all, *ratio, true)
              : found.values.size() < 2 ? "needs two runs"
                                        : "needs values above 0 in both"});
     }
     section detail{part::body, index == 0 ? "Parts of 1" : formatted("{} against 1", index + 1)};
-    detail.add(std::move(made));
+    detail.add(std::move(quantities));
     return detail;
 }
 
-row_of_cells kernel_columns(const std::optional<kernel_summary>& kernel) {
+table_line kernel_columns(const std::optional<kernel_summary>& kernel) {
     if (!kernel) return {"-", "-", "-"};
     return {kernel->total_s ? duration_text(*kernel->total_s) : "-", std::to_string(kernel->count),
             shape_text(kernel->grid) + " of " + shape_text(kernel->block)};
 }
 
-void add_kernels(section& made, const explanation& why, std::size_t name_width) {
+void add_kernels(section& reasons, const explanation& why, std::size_t name_width) {
     if (why.traced && why.kernels.empty())
-        add_statement(made, "No kernel differs in time, count or launch shape.");
+        add_statement(reasons, "No kernel differs in time, count or launch shape.");
     if (why.kernels.empty()) return;
     add_statement(
-        made,
+        reasons,
         formatted("{}{}:",
                   why.names_match ? "These kernels differ, the greatest change first"
                   : !why.kernels[0].first || !why.kernels[0].second
@@ -232,18 +234,17 @@ void add_kernels(section& made, const explanation& why, std::size_t name_width) 
                    "blocks"},
                   "lrrrlr"};
     for (const kernel_pair& each : why.kernels) {
-        row_of_cells& cells = kernels.rows.emplace_back(kernel_columns(each.first));
-        cells.insert(cells.begin(),
-                     name(each.first || !why.names_match ? each.first : each.second));
-        cells.emplace_back(why.names_match ? "-" : name(each.second));
-        std::ranges::copy(kernel_columns(each.second), std::back_inserter(cells));
+        table_line& line = kernels.rows.emplace_back(kernel_columns(each.first));
+        line.insert(line.begin(), name(each.first || !why.names_match ? each.first : each.second));
+        line.emplace_back(why.names_match ? "-" : name(each.second));
+        std::ranges::copy(kernel_columns(each.second), std::back_inserter(line));
     }
     kernels.drop_empty_columns();
-    made.add(std::move(kernels));
+    reasons.add(std::move(kernels));
 }
 
 section reasons_of(const explanation& why, std::size_t name_width) {
-    section made{part::body, formatted("How {} differs from 1", why.index + 1)};
+    section reasons{part::body, formatted("How {} differs from 1", why.index + 1)};
     std::vector<std::string> changes;
     changes.reserve(why.metrics.size());
     for (const metric_change& each : why.metrics) {
@@ -251,28 +252,28 @@ section reasons_of(const explanation& why, std::size_t name_width) {
                                     value_text(each.metric, each.first, {}),
                                     value_text(each.metric, each.second, {})));
     }
-    if (!changes.empty()) add_statement(made, "Changed most: " + join(changes, "; ") + '.');
+    if (!changes.empty()) add_statement(reasons, "Changed most: " + join(changes, "; ") + '.');
     if (!why.findings_lost.empty())
-        add_statement(made, "Only 1 has the finding " + join(why.findings_lost, ", ") + '.');
+        add_statement(reasons, "Only 1 has the finding " + join(why.findings_lost, ", ") + '.');
     if (!why.findings_gained.empty())
-        add_statement(made, formatted("Only {} has the finding {}.", why.index + 1,
-                                      join(why.findings_gained, ", ")));
-    add_kernels(made, why, name_width);
-    if (made.blocks.empty())
-        add_statement(made, "No metric or finding differs much, and no kernels were traced.");
-    return made;
+        add_statement(reasons, formatted("Only {} has the finding {}.", why.index + 1,
+                                         join(why.findings_gained, ", ")));
+    add_kernels(reasons, why, name_width);
+    if (reasons.blocks.empty())
+        add_statement(reasons, "No metric or finding differs much, and no kernels were traced.");
+    return reasons;
 }
 
 section baseline_of(const comparison& all) {
-    section made{part::body, "Against the baseline"};
+    section against_baseline{part::body, "Against the baseline"};
     for (const std::string& text : all.regressions)
-        add_statement(made, "Regression: " + text + '.');
+        add_statement(against_baseline, "Regression: " + text + '.');
     table ratios{{"#", "", "ratio [95% interval]", ""}, "llrl"};
     for (const ratio_result& each : all.against_baseline)
         ratios.rows.push_back({std::to_string(each.index + 1), each.metric, ratio_text(each),
                                verdict_text(all, each, false)});
-    made.add(std::move(ratios));
-    return made;
+    against_baseline.add(std::move(ratios));
+    return against_baseline;
 }
 
 }  // namespace
@@ -289,17 +290,17 @@ std::string quantity_title(const std::string& name) {
 document outline_of(const comparison& result, std::size_t name_width) {
     std::deque<section> sections = {overview_of(result, name_width),
                                     commands_of(result, name_width), failures_of(result)};
-    const auto& cells = result.results;
-    const bool has_reference = !cells[0].times.empty();
-    for (std::size_t i = cells.size() > 1 ? 1 : 0;
-         has_reference && cells.size() <= max_cells_in_detail && i < cells.size(); ++i) {
+    const auto& results = result.results;
+    const bool has_reference = !results[0].times.empty();
+    for (std::size_t i = results.size() > 1 ? 1 : 0;
+         has_reference && results.size() <= max_results_in_detail && i < results.size(); ++i) {
         sections.push_back(detail_of(result, i, name_width));
         for (const explanation& why : result.explanations) {
             if (why.index == static_cast<std::int64_t>(i))
                 sections.push_back(reasons_of(why, name_width));
         }
     }
-    if (!has_reference || cells.size() > max_cells_in_detail)
+    if (!has_reference || results.size() > max_results_in_detail)
         sections.push_back(parts_of(result, name_width));
     sections.push_back(baseline_of(result));
     section& warnings = sections.emplace_back(section{part::body, "Warnings"});
@@ -308,11 +309,11 @@ document outline_of(const comparison& result, std::size_t name_width) {
     add_statement(notes,
                   formatted("Stopped {}. The order's seed was {}. ± is one standard deviation.",
                             result.stopped, result.seed));
-    if (!has_reference && cells.size() > 1)
+    if (!has_reference && results.size() > 1)
         add_statement(
             notes,
             "The first has no run that counts, so there are no ratios; put one that passes first.");
-    if (cells.size() > max_cells_in_detail)
+    if (results.size() > max_results_in_detail)
         add_statement(notes, "--export-json has each cell's other ratios and its reasons.");
     std::vector<std::string> hardware;
     for (const auto& [part, value] : result.hardware) hardware.push_back(part + ": " + value);

@@ -6,8 +6,8 @@
 namespace gpumon {
 namespace {
 
-// Stopping as soon as the 95% interval is narrow picks moments when the spread is luckily small,
-// and then calls equals different too often. Waiting for a wider one to be narrow does not.
+// Stopping as soon as the 95% interval is narrow favours moments when the spread is small by luck,
+// and so calls equal commands different too often. Waiting for the 99% interval avoids that.
 constexpr double stopping_confidence = 0.99;
 
 }  // namespace
@@ -19,7 +19,7 @@ round_order::round_order(std::size_t cells, std::uint64_t seed) : random_(seed),
 const std::vector<std::size_t>& round_order::next() {
     is_backwards_ = !is_backwards_;
     if (is_backwards_) std::reverse(order_.begin(), order_.end());
-    // Not std::shuffle, which differs from one library to the next for the same seed.
+    // std::shuffle is avoided, because its order for a given seed differs between C++ libraries.
     for (std::size_t i = order_.size(); !is_backwards_ && i > 1; --i)
         std::swap(order_[i - 1], order_[random_() % i]);
     return order_;

@@ -1,4 +1,4 @@
-// In which order the cells run, and for how many rounds.
+// Decides the order in which a matrix's cells run, and the number of rounds.
 #pragma once
 
 #include <cstdint>
@@ -29,8 +29,8 @@ struct stopping_rule {
 
     enum class reason : std::uint8_t { none, rounds, precision, budget };
 
-    // It looks only at how wide the intervals are, never at whether they exclude 1. `times` are
-    // those of the cells that are compared, the first being the reference.
+    // The rule looks only at how wide the intervals are, never at whether they exclude 1. `times`
+    // has an entry for each cell that is compared, and the first entry is the reference.
     reason check(int rounds, double spent_s, const std::vector<round_values>& times) const;
 };
 

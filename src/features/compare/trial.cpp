@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/findings/catalogue.hpp"
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
 
@@ -34,7 +35,8 @@ void add_gpu_values(const summary& run, std::map<std::string, double>& values) {
     }
 }
 
-// Without pids, paths and times, so that the same fault reads the same in every run.
+// Describes a failure without pids, paths or times, so that one fault reads the same in every
+// trial.
 std::string cause_of(const summary& run, const std::string& signal_text) {
     std::vector<std::string> parts = {run.timed_out ? "timed out"
                                       : !signal_text.empty()
@@ -58,58 +60,59 @@ std::string cause_of(const summary& run, const std::string& signal_text) {
     }
     const auto& findings = run.judged.findings;
     if (std::any_of(findings.begin(), findings.end(),
-                    [](const finding& each) { return each.id == "memory_full"; }))
+                    [](const finding& each) { return each.id == finding_id::memory_full; }))
         parts.emplace_back("GPU memory nearly full");
     return join(parts, "; ");
 }
 
-void add_cautions(const summary& run, trial& made) {
+void add_cautions(const summary& run, trial& result) {
     for (const finding& each : run.judged.findings) {
-        made.findings.push_back(each.id);
-        if (each.id == "throttled")
-            made.cautions.emplace_back(
+        result.findings.push_back(each.id);
+        if (each.id == finding_id::throttled)
+            result.cautions.emplace_back(
                 "the GPU was throttled, so results depend on its heat and power");
-        if (each.id == "shared_gpu")
-            made.cautions.emplace_back(
+        if (each.id == finding_id::shared_gpu)
+            result.cautions.emplace_back(
                 "another process shared the GPU, so its work is in the energy and may have slowed "
                 "the job");
     }
     for (const event& each : run.events) {
         if (each.kind == event_kind::no_gpu || each.kind == event_kind::stepped_aside)
-            made.cautions.push_back(each.text);
-        if (each.kind == event_kind::xid && !made.failure) made.cautions.push_back(each.text);
+            result.cautions.push_back(each.text);
+        if (each.kind == event_kind::xid && !result.failure) result.cautions.push_back(each.text);
     }
-    if (made.values.contains("sm_active") && run.elapsed < std::chrono::seconds{2})
-        made.cautions.emplace_back(
+    if (result.values.contains("sm_active") && run.elapsed < std::chrono::seconds{2})
+        result.cautions.emplace_back(
             "the job took under 2 s, so SM and DRAM activity, which trail by 0.2 s, are rough");
     if (run.energy_partial)
-        made.cautions.emplace_back("some power readings were missing, so that energy is left out");
+        result.cautions.emplace_back(
+            "some power readings were missing, so that energy is left out");
 }
 
 }  // namespace
 
 trial trial_of(const summary& run, const std::string& signal_text) {
-    trial made{.exit_code = run.timed_out ? 124
-                            : run.signal  ? 128 + *run.signal
-                                          : run.exit_code.value_or(0),
-               .timed_out = run.timed_out,
-               .trace = run.trace};
-    if (made.exit_code != 0) made.failure = cause_of(run, signal_text);
-    made.values[compared::time] = to_seconds(run.elapsed);
-    if (run.user_s) made.values[compared::user] = *run.user_s;
-    if (run.system_s) made.values[compared::system] = *run.system_s;
+    trial result{.exit_code = run.timed_out ? 124
+                              : run.signal  ? 128 + *run.signal
+                                            : run.exit_code.value_or(0),
+                 .timed_out = run.timed_out,
+                 .trace = run.trace};
+    if (result.exit_code != 0) result.failure = cause_of(run, signal_text);
+    result.values[compared::time] = to_seconds(run.elapsed);
+    if (run.user_s) result.values[compared::user] = *run.user_s;
+    if (run.system_s) result.values[compared::system] = *run.system_s;
     if (run.user_s && run.system_s)
-        made.values[std::string(about(metric::cpu).name)] =
+        result.values[std::string(about(metric::cpu).name)] =
             (*run.user_s + *run.system_s) / std::max(to_seconds(run.elapsed), 1e-6);
-    add_gpu_values(run, made.values);
+    add_gpu_values(run, result.values);
     for (std::size_t i = 0; i < std::min(run.regions.size(), max_regions); ++i) {
         const region_summary& region = run.regions[i];
-        made.values[std::string(compared::region_time) + region.name] = region.time_s;
+        result.values[std::string(compared::region_time) + region.name] = region.time_s;
         if (region.energy_j && !region.energy_partial)
-            made.values[std::string(compared::region_energy) + region.name] = *region.energy_j;
+            result.values[std::string(compared::region_energy) + region.name] = *region.energy_j;
     }
-    add_cautions(run, made);
-    return made;
+    add_cautions(run, result);
+    return result;
 }
 
 round_values cell_runs::values(const std::string& name, bool ignores_failure) const {

@@ -1,4 +1,4 @@
-// What a comparison keeps of one run, and of one cell's runs.
+// What a comparison keeps of each trial, which is one run of one matrix cell's command.
 #pragma once
 
 #include <map>
@@ -8,7 +8,8 @@
 
 namespace gpumon {
 
-// Quantities go by these names, by those of metrics, and by the prefixes and a name of the user's.
+// A compared quantity has one of these names, or a metric's name, or one of these prefixes followed
+// by a name that the user chose.
 namespace compared {
 constexpr const char* time = "time";
 constexpr const char* energy = "energy";
@@ -22,28 +23,29 @@ constexpr std::string_view figure = "figure:";
 }  // namespace compared
 
 struct trial {
-    int exit_code = 0;  // as a shell gives it: 128 and the signal; 124 if it timed out
+    int exit_code = 0;  // as a shell gives it: 128 plus the signal, or 124 after a timeout
     bool timed_out = false;
-    std::optional<std::string> failure;  // its cause
+    std::optional<std::string> failure;  // why the trial failed, if it did
     std::map<std::string, double> values;
     std::vector<std::string> findings;  // their ids
-    std::vector<std::string> cautions;  // what may have disturbed it
+    std::vector<std::string> cautions;  // what may have disturbed the measurement
     std::optional<trace_summary> trace;
 };
 
-// `signal_text` names the signal that ended it, if one did.
+// `signal_text` names the signal that ended the run, and is empty if no signal did.
 trial trial_of(const summary& run, const std::string& signal_text);
 
 struct cell_runs {
     std::optional<std::string> setup_failure;
     std::vector<trial> warmups;
-    std::vector<trial> rounds;  // from the first, until it was retired or the comparison ended
+    std::vector<trial> rounds;  // one for each round, until the cell is retired or all rounds end
     std::vector<trial> traced;
 
-    // A run that failed has none, unless failures are ignored and it ended by itself.
+    // Returns the quantity's value in each round. A failed trial has no value, unless failures are
+    // ignored and it did not time out.
     round_values values(const std::string& name, bool ignores_failure) const;
     std::size_t failures() const;
-    // passed, failed, flaky, timeout, setup_failed; or not_run, after an interruption.
+    // Returns passed, failed, flaky, timeout or setup_failed; or not_run, after an interruption.
     std::string status() const;
 };
 

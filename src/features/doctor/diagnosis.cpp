@@ -8,7 +8,7 @@
 namespace gpumon {
 namespace {
 
-// Our errors are a cause, a semicolon and the next step.
+// Our error messages are a cause, a semicolon and the next step, which becomes the diagnosis's fix.
 diagnosis from_error(const char* id, const char* status, const std::string& lead,
                      const std::string& error, std::optional<int> gpu = {}) {
     const auto split_at = error.rfind("; ");
@@ -59,7 +59,8 @@ std::vector<std::string> reasons_for(const machine_facts& facts, const device& g
     return reasons;
 }
 
-// A column is there unless the driver says "not supported", even if its query only fails.
+// Warns of metrics that gave no reading. A metric has a column unless the driver says "not
+// supported", so a query that always fails shows only in the samples.
 void diagnose_readings(std::vector<diagnosis>& out, const machine_facts& facts, std::size_t slot) {
     const device& gpu = facts.gpus[slot];
     std::vector<std::string> failing;

@@ -1,4 +1,4 @@
-// From what was found on a machine to what can be measured there, and how to get the rest.
+// Turns the facts about a machine into a diagnosis: what can be measured, and how to get the rest.
 #pragma once
 
 #include "model/device.hpp"
@@ -9,14 +9,14 @@ namespace gpumon {
 
 struct machine_facts {
     std::vector<device> gpus;
-    std::optional<std::string> problem;       // why there are none, or none of NVIDIA's
-    std::optional<std::string> mask_problem;  // why a job would see none
+    std::optional<std::string> problem;       // why no GPU, or no NVIDIA GPU, was found
+    std::optional<std::string> mask_problem;  // why a job would see no GPU
     bool has_nvidia_card = false;             // on the PCI bus
     bool has_kernel_driver = false;
     bool has_device_files = false;
     bool is_container = false;
-    std::vector<event> events;     // of a second's sampling
-    std::vector<metric_set> read;  // in it, for each of `gpus`
+    std::vector<event> events;     // from one second of sampling
+    std::vector<metric_set> read;  // the metrics read in that second, for each of `gpus`
     std::vector<card_health> health;
     std::optional<std::string> cuda_problem;
     std::optional<std::string> trace_problem;

@@ -5,16 +5,17 @@
 namespace gpumon {
 namespace {
 
-// Between the samples and the card's own counter.
+// The integral of the samples and the card's own energy counter differ by about this share.
 constexpr double scale_error = 0.01;
-// Of the lag and of the samples' stamps.
+// The uncertainty in the sensor's lag and in the fine samples' time stamps.
 constexpr double fine_timing_s = 0.003;
-// What is shorter than two samples and a bit is blurred into its neighbours.
+// A stretch shorter than this, a little over two samples, is blurred into its neighbours.
 constexpr double fine_resolution_s = 0.045;
 // The reading in the rows changes this often, at a phase that we do not know.
 constexpr double coarse_refresh_s = 0.1;
 
-// A run can be busy from end to end. A card idles at about this share of its limit.
+// A card idles at about this share of its power limit. The lowest sample cannot stand for idle
+// power, because a run can be busy from end to end.
 constexpr double idle_share = 0.1;
 
 double timing_s(const curve_edge& edge) {
@@ -30,22 +31,23 @@ double resolution_s(const curve_edge& edge) {
 double energy_error_j(const stretch& span, double min_w, double max_w) {
     const curve_total total = span.total();
     if (span.seconds <= 0) return 0;
-    // After a short pause, only the pause is in doubt.
-    const double doubtful_s = std::min(span.seconds, span.pause_s);
+    // After a pause shorter than the stretch, only the pause's length of time is uncertain.
+    const double uncertain_s = std::min(span.seconds, span.pause_s);
     const double mean_w = total.joules / span.seconds;
     const double resolution = std::max(resolution_s(span.begin), resolution_s(span.end));
-    // Of a quick loop the sensor shows only the mean, and nothing of how its parts differ.
+    // In a quick loop the sensor shows only the mean power, and not how the loop's parts differ.
     const bool is_averaged = span.seconds + span.pause_s < resolution;
     if (is_averaged) min_w = std::min(min_w, max_w * idle_share);
     const double headroom_w = std::max({max_w - mean_w, mean_w - min_w, 0.0});
-    const double blur = is_averaged ? 1 : 1 - doubtful_s / resolution;
-    // Fine samples see a part of a lone stretch; rows may see none.
+    const double blur = is_averaged ? 1 : 1 - uncertain_s / resolution;
+    // Fine samples catch part of an isolated stretch, which halves the blur. Rows may miss all of
+    // it.
     const bool is_alone = span.pause_s > 2 * resolution;
     const double unseen = span.begin.fine && span.end.fine && is_alone ? 0.5 : 1;
     return scale_error * std::abs(total.joules) +
-           std::min(timing_s(span.begin), doubtful_s) * span.begin.swing_w +
-           std::min(timing_s(span.end), doubtful_s) * span.end.swing_w +
-           std::max(blur, 0.0) * doubtful_s * headroom_w * unseen +
+           std::min(timing_s(span.begin), uncertain_s) * span.begin.swing_w +
+           std::min(timing_s(span.end), uncertain_s) * span.end.swing_w +
+           std::max(blur, 0.0) * uncertain_s * headroom_w * unseen +
            std::max(span.seconds - total.covered_s(), 0.0) * max_w;
 }
 

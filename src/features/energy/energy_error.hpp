@@ -14,7 +14,8 @@ struct stretch {
     curve_total total() const { return end.total - begin.total; }
 };
 
-// Meant to hold nine times in ten. The errors of stretches add up: equal ones err alike.
+// Returns a bound that is meant to hold nine times in ten. The bounds of several stretches are
+// added, because similar stretches err in the same direction.
 double energy_error_j(const stretch& span, double min_w, double max_w);
 
 }  // namespace gpumon

@@ -94,9 +94,9 @@ void energy_meter::cross_check(energy_summary& energy, micros elapsed, bool rows
                                   si_text(counted, "J"));
         return;
     }
-    if (span_s < 2 * counter_slack_s) return;  // too short for it to say anything
+    if (span_s < 2 * counter_slack_s) return;  // the counter is too coarse for so short a time
 
-    // Its last reading comes a little after the end.
+    // The counter's last reading comes a little after the end, so its energy is scaled to the run.
     const double seconds = to_seconds(elapsed);
     const bool spans_run = first_counter_->t < 500ms && last_counter_->t > elapsed - 500ms;
     if (spans_run) energy.counter_j = counted * seconds / span_s;
@@ -113,10 +113,11 @@ void energy_meter::cross_check(energy_summary& energy, micros elapsed, bool rows
     }
 
     const curve_total curve = last_counter_->curve - first_counter_->curve;
-    if (span_s - curve.covered_s() > counter_slack_s) return;  // they measure different times
+    if (span_s - curve.covered_s() > counter_slack_s) return;  // power covers less of the time
     const double slack_j = curve_.max_w() * counter_slack_s;
     const bool agrees = std::abs(counted - curve.joules) <= curve.joules * agreement + slack_j;
-    // Sparse rows can miss every burst, but not the floor.
+    // Sparse rows can miss every burst, but the counter should still show at least their lowest
+    // power.
     const bool plausible = counted >= curve_.min_w() * span_s * (1 - agreement) - slack_j &&
                            about(metric::power).checked(mean_w);
     if (rows_are_sparse && spans_run && plausible) {

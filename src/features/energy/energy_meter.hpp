@@ -16,13 +16,14 @@ public:
     explicit energy_meter(const device& gpu)
         : counter_covers_module_(gpu.energy_counter_scope != "gpu"), limit_w_(gpu.power_limit_w) {}
 
-    // Must come before any sample that lies past the end.
+    // Sets the run's end. Call this before adding any sample that lies past the end.
     void ends_at(micros t) { end_ = t; }
 
     void add_fine(micros t, double watts);
     void add_row(micros t, std::optional<double> watts, micros reach);
     void add_counter(micros t, double joules);
-    // The samples up to `t` are all there, and the curve will not be asked about earlier times.
+    // The caller promises that every sample up to `t` has been added, and that it will not ask the
+    // curve about earlier times.
     void settle(micros t);
 
     const power_curve& curve() const { return curve_; }

@@ -19,7 +19,7 @@ void power_curve::add(micros t, double watts, bool fine, micros reach) {
     min_w_ = std::min(min_w_, watts);
     max_w_ = std::max(max_w_, watts);
     if (!points_.empty() && t == points_.back().t) return;
-    // Built in place: this runs 35 million times for a day of 8 GPUs.
+    // The point is built in place, because this runs 35 million times for a day of 8 GPUs.
     point& next = points_.emplace_back();
     next.t = t;
     next.watts = watts;
@@ -75,11 +75,11 @@ curve_edge power_curve::between(std::size_t later, nanos t) const {
     if (!b.mean_w) return edge;
     const point& before = later >= first_ + 2 ? points_[later - 2] : a;
     const point& after = later + 1 < points_.size() ? points_[later + 1] : b;
-    const auto [least, most] = std::minmax({before.watts, a.watts, b.watts, after.watts});
-    edge.swing_w = most - least;
+    const auto [low_w, high_w] = std::minmax({before.watts, a.watts, b.watts, after.watts});
+    edge.swing_w = high_w - low_w;
 
-    // If power changes anywhere between two samples, it is at the edge that we are asked for. So
-    // their energy is shared out as the power on either side suggests.
+    // If power changes between two samples, it most likely changes at the edge that is asked for.
+    // The energy between them is therefore shared out in proportion to the power on either side.
     const double elapsed_s = to_seconds(t - a.t);
     const double early =
         elapsed_s * std::max(edge.fine ? a.mean_w.value_or(a.watts) : a.watts, 1.0);
@@ -94,7 +94,7 @@ curve_edge power_curve::at(nanos t) const {
     if (points_.empty()) return {};
     if (t >= points_.back().t) return held(points_.back(), t);
     if (t < points_[first_].t) return held(points_[first_], t);
-    // What is asked for lies near the front, since the rest is forgotten.
+    // A linear search is quick, because callers forget older points and so `t` lies near the front.
     std::size_t later = first_ + 1;
     while (points_[later].t <= t) ++later;
     return between(later, t);

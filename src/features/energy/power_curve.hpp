@@ -13,7 +13,7 @@ namespace gpumon {
 struct curve_total {
     double joules = 0;
     double fine_s = 0;    // time covered by the driver's fine samples
-    double coarse_s = 0;  // and by rows
+    double coarse_s = 0;  // time covered by rows
 
     double covered_s() const { return fine_s + coarse_s; }
     curve_total operator+(const curve_total& more) const {
@@ -28,24 +28,24 @@ struct curve_total {
 struct curve_edge {
     curve_total total;
     double swing_w = 0;    // how much the samples around it differ
-    double spacing_s = 0;  // between them
+    double spacing_s = 0;  // the time between those samples
     bool fine = false;
 };
 
-// Samples come in time order. Rows are used only where fine samples are lacking, and where both
-// are, nothing is counted.
+// Samples must come in time order. Rows are used only where fine samples are lacking, and where
+// both are lacking, no energy is counted.
 class power_curve {
 public:
     // An edge is settled once there are samples this far beyond it.
     static constexpr std::chrono::milliseconds look_ahead{400};
 
     void add_fine(micros t, double watts);
-    // `reach` is how long a row can be taken to hold.
+    // `reach` is how long the row's power can be assumed to last.
     void add_row(micros t, std::optional<double> watts, micros reach);
-    // Nothing earlier will be asked for.
+    // Frees old samples. The caller must not ask about a time before `t` afterwards.
     void forget_before(micros t);
 
-    // Beyond the last sample, that one holds while it may.
+    // Beyond the last sample, that sample's power is assumed to last for as long as its reach.
     curve_edge at(nanos t) const;
 
     double min_w() const { return min_w_; }
@@ -58,14 +58,14 @@ private:
         bool fine;
         micros reach;
         curve_total total;
-        std::optional<double> mean_w;  // since the point before, unless there is a gap
+        std::optional<double> mean_w;  // since the point before; absent across a hole
     };
     void add(micros t, double watts, bool fine, micros reach);
     static curve_edge held(const point& from, nanos t);
     curve_edge between(std::size_t later, nanos t) const;
 
     std::vector<point> points_;
-    std::size_t first_ = 0;  // those before it are forgotten, and are erased now and then
+    std::size_t first_ = 0;  // earlier points are forgotten, and are erased now and then
     double min_w_ = INFINITY;
     double max_w_ = 0;
 };

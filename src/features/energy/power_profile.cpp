@@ -17,7 +17,7 @@ void power_profile::add(const row& taken) {
 std::vector<power_profile::sample> power_profile::finish(micros end) && {
     if (samples_.empty()) samples_.emplace_back();
     while (samples_.size() > 1 && samples_.back().t >= end) samples_.pop_back();
-    samples_.push_back(samples_.back());  // its readings still stand
+    samples_.push_back(samples_.back());  // the last row's readings still stand at the end
     samples_.back().t = end;
 
     curve_total before = curve_.at({}).total;

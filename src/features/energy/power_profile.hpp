@@ -6,7 +6,7 @@
 
 namespace gpumon {
 
-// Unlike the summary, it grows with the run: it is for callers that ask for every sample.
+// Unlike the summary, a profile grows with the run. It is for callers that ask for every sample.
 class power_profile {
 public:
     struct sample {
@@ -21,8 +21,8 @@ public:
     void add(const power_sample& watts);
     void add(const row& taken);
 
-    // From time 0 to `end`. Each power is the mean from half way to the sample before to half way
-    // to the next, which makes the trapezoid rule exact.
+    // Returns the samples from time 0 to `end`. Each power is the mean from half way to the
+    // previous sample to half way to the next, which makes the trapezoid rule exact.
     std::vector<sample> finish(micros end) &&;
 
 private:

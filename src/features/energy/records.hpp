@@ -17,7 +17,7 @@ struct power_sample {
 
     bool is_possible() const {
         static const metric_info& power = about(metric::power);
-        return watts >= 0 && watts <= power.most;
+        return watts >= 0 && watts <= power.max;
     }
 
     static void fields(auto& self, auto visit) {

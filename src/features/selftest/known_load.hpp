@@ -1,4 +1,5 @@
-// What a known load did, and so what the readings of that time must be.
+// A known load is work whose use of the GPU is known in advance. These types say when one ran, and
+// what the readings of that time must be.
 #pragma once
 
 #include "base/text/json.hpp"
@@ -8,14 +9,14 @@ namespace gpumon {
 struct expectation {
     std::string metric;
     std::optional<double> value;  // absent where only a bound is known
-    double least = 0;
-    double most = 0;
+    double min = 0;
+    double max = 0;
 
     static void fields(auto& self, auto visit) {
         visit("metric", self.metric);
         visit("value", self.value);
-        visit("least", self.least);
-        visit("most", self.most);
+        visit("least", self.min);
+        visit("most", self.max);
     }
 };
 
@@ -23,7 +24,7 @@ struct load_result {
     std::string name;
     micros start{};  // on the monotonic clock
     micros end{};
-    std::vector<expectation> expected;  // none if this card cannot run it
+    std::vector<expectation> expected;  // empty if this card cannot run the known load
 
     static void fields(auto& self, auto visit) {
         visit("name", self.name);

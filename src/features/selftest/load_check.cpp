@@ -3,13 +3,14 @@
 namespace gpumon {
 namespace {
 
-// Of each load's time, for the readings to catch up: the slowest come once a second.
+// This first share of each known load's time is not checked. The readings need it to catch up,
+// because the slowest come once a second.
 constexpr double settling_share = 0.4;
 constexpr double energy_tolerance = 0.03;
 
 checked_reading check_reading(std::string load, const expectation& expected,
                               std::optional<double> measured, bool is_available) {
-    const bool is_right = measured && *measured >= expected.least && *measured <= expected.most;
+    const bool is_right = measured && *measured >= expected.min && *measured <= expected.max;
     return {std::move(load), expected, measured,
             !is_available ? "absent"
             : is_right    ? "ok"
@@ -43,7 +44,7 @@ std::vector<checked_reading> load_check::result(const summary& run) const {
         }
     }
     const energy_summary& energy = run.gpus.at(0).energy;
-    // Where the energy is the counter's, the two cannot differ.
+    // If the run's energy was taken from the counter, comparing the two would prove nothing.
     if (energy.counter_j && energy.counter_j != energy.joules) {
         const double counter_j = *energy.counter_j;
         all.push_back(check_reading("all",

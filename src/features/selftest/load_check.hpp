@@ -1,4 +1,4 @@
-// Holds a recording of the known loads to what they did.
+// Checks a recording of the known loads against the readings that they should give.
 #pragma once
 
 #include "analysis/statistics/weighted_means.hpp"
@@ -23,7 +23,7 @@ struct checked_reading {
 
 class load_check {
 public:
-    // The GPU that ran them is the last of `facts`, as a MIG slice is.
+    // The GPU that ran `loads` must be the last in `facts`, because a MIG slice follows its card.
     load_check(std::vector<load_result> loads, const run_facts& facts);
 
     void add(const row& sample);

@@ -19,7 +19,7 @@ std::string amount_text(const expectation& of, double value) {
 
 std::string expected_text(const expectation& expected) {
     return expected.value ? amount_text(expected, *expected.value)
-                          : "over " + amount_text(expected, expected.least);
+                          : "over " + amount_text(expected, expected.min);
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ std::string selftest_table(const std::vector<checked_reading>& readings) {
         table.add(
             {load, expected.metric, expected_text(expected),
              measured ? amount_text(expected, *measured) : "-",
-             amount_text(expected, expected.least) + " to " + amount_text(expected, expected.most),
+             amount_text(expected, expected.min) + " to " + amount_text(expected, expected.max),
              verdict == "miss"     ? "MISS"
              : verdict == "absent" ? "not available"
                                    : verdict});

@@ -6,7 +6,7 @@
 namespace gpumon {
 
 std::string selftest_table(const std::vector<checked_reading>& readings);
-// For one load that ran unwatched.
+// Describes one known load that ran without being recorded.
 std::string load_text(const load_result& load);
 
 }  // namespace gpumon

@@ -21,7 +21,7 @@ std::string label_pair(const char* name, std::string_view value) {
     return out + '"';
 }
 
-// A slice has its card's, and two more.
+// A MIG slice has its card's labels, and two more for its profile and instance.
 std::string labels_of(const device& card, const device& gpu, const std::string& host) {
     std::string out = label_pair("gpu", std::to_string(card.index)).substr(1) +
                       label_pair("UUID", card.uuid.value_or("")) +
@@ -49,12 +49,12 @@ std::string_view dcgm_unit(const metric_info& info) {
                : unit_name(info.unit);
 }
 
-// A driver that does not tell its reserve counts it as used, which leaves nothing here.
+// Some drivers count their reserved memory as used. Nothing then remains, and the result is absent.
 std::optional<double> reserved_mib(const gpu_state& gpu) {
-    const auto& cells = gpu.values;
-    const double rest = cells[metric::memory_total].value_or(NAN) -
-                        cells[metric::memory_usage].value_or(NAN) -
-                        cells[metric::memory_free].value_or(NAN);
+    const auto& values = gpu.values;
+    const double rest = values[metric::memory_total].value_or(NAN) -
+                        values[metric::memory_usage].value_or(NAN) -
+                        values[metric::memory_free].value_or(NAN);
     return rest > 0 ? std::optional(std::floor(rest / bytes_per_mib)) : std::nullopt;
 }
 

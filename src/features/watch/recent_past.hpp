@@ -10,17 +10,17 @@
 
 namespace gpumon {
 
-// What is known of one GPU now. Whatever is overdue is absent.
+// What is known of one GPU at present. A reading that is overdue is absent.
 struct gpu_state {
     device facts;
     readings values;
     std::optional<double> energy_counter_j;
-    std::vector<gpu_user> users;  // the most memory first
+    std::vector<gpu_user> users;  // ordered from the most memory to the least
 };
 
 class recent_past {
 public:
-    // `delay` is the longest that a row takes to get here.
+    // `delay` is the longest that a row takes to arrive from the sampler.
     recent_past(micros interval, micros delay) : interval_(interval), delay_(delay) {}
 
     void add(const batch& gathered);

@@ -14,7 +14,8 @@
 namespace gpumon {
 namespace {
 
-// A block's title and gauges, and one line of notes; with two more, the notes are in full.
+// A GPU's block needs this many lines for its title, its gauges and one line of notes. With two
+// more lines, the notes are shown in full.
 constexpr std::size_t min_block_lines = 5;
 constexpr const char* bold = "\x1b[1m";
 constexpr const char* yellow = "\x1b[33m";
@@ -76,7 +77,7 @@ private:
         lines_.push_back(tone != nullptr && screen_.has_colour ? tone + line + "\x1b[0m" : line);
     }
 
-    // The newest is on the right.
+    // Returns a sparkline of a metric's recent values, with the newest on the right.
     std::string history(std::size_t slot, metric id, std::size_t width) const {
         const auto& rows = scene_.past.rows();
         std::vector<std::optional<double>> values(width);
@@ -147,16 +148,16 @@ private:
         const bool has_notes = room > 2 * states_.size();
         const std::size_t shown =
             room > states_.size() ? states_.size() : std::max<std::size_t>(room, 2) - 2;
-        text_table cells("lr");
-        cells.add({"GPU", "util", "SM", "tensor", "DRAM", "PCIe in", "power", "memory"});
+        text_table gpu_table("lr");
+        gpu_table.add({"GPU", "util", "SM", "tensor", "DRAM", "PCIe in", "power", "memory"});
         for (const gpu_state& gpu : states_) {
-            cells.add({gpu.facts.label(), reading_text(gpu, metric::util),
-                       reading_text(gpu, metric::sm_active),
-                       reading_text(gpu, metric::tensor_active),
-                       reading_text(gpu, metric::dram_active), reading_text(gpu, metric::pcie_rx),
-                       reading_text(gpu, metric::power), memory_text(gpu)});
+            gpu_table.add(
+                {gpu.facts.label(), reading_text(gpu, metric::util),
+                 reading_text(gpu, metric::sm_active), reading_text(gpu, metric::tensor_active),
+                 reading_text(gpu, metric::dram_active), reading_text(gpu, metric::pcie_rx),
+                 reading_text(gpu, metric::power), memory_text(gpu)});
         }
-        const std::string text = cells.text();
+        const std::string text = gpu_table.text();
         const auto rows = split(text, '\n');
         const std::size_t width = screen_.columns - std::min(screen_.columns, rows[0].size() + 2);
         add(std::string(rows[0]) + "  history", bold);

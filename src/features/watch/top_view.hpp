@@ -19,11 +19,12 @@ struct top_scene {
     const recent_past& past;
     micros now;
     std::string title;
-    std::optional<std::string> warning;  // the last
+    std::optional<std::string> warning;  // the most recent warning
     std::function<std::string(int)> process_name;
 };
 
-// Each GPU gets a block if all fit, and otherwise two lines of a table, or one.
+// Each GPU gets a block of gauges if all the blocks fit. Otherwise each GPU gets two lines of a
+// table, or one line if the screen is too short for two.
 std::vector<std::string> top_frame(const top_scene& scene, const top_screen& screen);
 
 }  // namespace gpumon

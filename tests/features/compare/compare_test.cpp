@@ -83,10 +83,10 @@ std::vector<std::string> fails_when(
     const std::function<bool(const std::vector<std::size_t>&)>& fails) {
     const matrix span{
         {"test"}, {{"A", {"0", "1"}, true}, {"B", {"", "x"}, true}, {"C", {"1", "2", "3"}, true}}};
-    const std::vector<cell> cells = cells_of(span);
+    const std::vector<matrix_cell> cells = cells_of(span);
     std::vector<std::optional<bool>> outcomes;
     outcomes.reserve(cells.size());
-    for (const cell& each : cells) outcomes.emplace_back(fails(each.place));
+    for (const matrix_cell& each : cells) outcomes.emplace_back(fails(each.place));
     return separating_settings(span, cells, outcomes);
 }
 

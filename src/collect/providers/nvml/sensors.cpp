@@ -111,7 +111,7 @@ void read_memory_temp(const card& gpu, answer& out) {
 void read_throttle(const card& gpu, answer& out) {
     unsigned long long mask = 0;
     if (!succeeded(gpu.api->clock_reasons(gpu.handle, &mask), out)) return;
-    const bool plausible = static_cast<double>(mask) <= about(metric::throttle).most;
+    const bool plausible = static_cast<double>(mask) <= about(metric::throttle).max;
     out.put(metric::throttle, plausible ? throttling_bits(mask) : static_cast<double>(mask));
 }
 

@@ -6,7 +6,7 @@
 
 namespace gpumon::loads {
 
-// The build compiles these in.
+// The text of the two .ptx files, which the build compiles in.
 extern const char* const kernels_ptx;
 extern const char* const tensor_ptx;
 

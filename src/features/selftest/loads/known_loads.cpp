@@ -20,9 +20,9 @@ constexpr std::size_t buffer_bytes = std::size_t{512} << 20U;  // several times 
 constexpr int full_block = 256;
 constexpr std::chrono::nanoseconds step_length = 100ms;
 
-struct load {
+struct known_load {
     std::function<void()> step;
-    // From the steps done each second.
+    // Returns the expected readings, given the number of steps done each second.
     std::function<std::vector<expectation>(double)> expect;
 };
 
@@ -30,9 +30,7 @@ expectation share_near(metric id, double value, double points) {
     return {std::string(about(id).name), value, value - points / 100, value + points / 100};
 }
 
-expectation share_above(metric id, double least) {
-    return {std::string(about(id).name), {}, least, 1};
-}
+expectation share_above(metric id, double min) { return {std::string(about(id).name), {}, min, 1}; }
 
 expectation rate_near(metric id, double value, double below, double above) {
     return {std::string(about(id).name), value, value * below, value * above};
@@ -49,8 +47,8 @@ int filling_blocks(const cuda_driver& cuda) {
     return cuda.sm_count() * (cuda.threads_per_sm() / full_block);
 }
 
-load steady(const cuda_driver& cuda, const char* ptx, const char* name, int blocks, int threads,
-            std::vector<expectation> more = {}) {
+known_load steady(const cuda_driver& cuda, const char* ptx, const char* name, int blocks,
+                  int threads, std::vector<expectation> more = {}) {
     const double sms = std::min(blocks, cuda.sm_count());
     more.insert(more.begin(),
                 {share_near(metric::util, 1, 5),
@@ -59,31 +57,31 @@ load steady(const cuda_driver& cuda, const char* ptx, const char* name, int bloc
             [more](double) { return more; }};
 }
 
-load one_warp(const cuda_driver& cuda) {
+known_load one_warp(const cuda_driver& cuda) {
     return steady(cuda, kernels_ptx, "single_arithmetic", 1, 32);
 }
 
-load half_sms(const cuda_driver& cuda) {
+known_load half_sms(const cuda_driver& cuda) {
     return steady(cuda, kernels_ptx, "single_arithmetic", std::max(cuda.sm_count() / 2, 1), 1024);
 }
 
-load all_sms(const cuda_driver& cuda) {
+known_load all_sms(const cuda_driver& cuda) {
     return steady(cuda, kernels_ptx, "single_arithmetic", filling_blocks(cuda), full_block,
                   {share_near(metric::sm_occupancy, 1, 5), share_above(metric::fp32_active, 0.4)});
 }
 
-load fp64(const cuda_driver& cuda) {
+known_load fp64(const cuda_driver& cuda) {
     return steady(cuda, kernels_ptx, "double_arithmetic", 2 * cuda.sm_count(), full_block,
                   {share_above(metric::fp64_active, 0.6)});
 }
 
-load tensor(const cuda_driver& cuda) {
+known_load tensor(const cuda_driver& cuda) {
     if (!cuda.has_tensor_cores()) return {};
     return steady(cuda, tensor_ptx, "matrix_arithmetic", 4 * cuda.sm_count(), full_block,
                   {share_above(metric::tensor_active, 0.3)});
 }
 
-// A card can compress zeros, which would hide traffic.
+// The buffers hold random bytes, because a card can compress zeros, which would hide traffic.
 void* pinned_noise(const cuda_driver& cuda) {
     static void* const noise = [&] {
         auto* words = static_cast<std::uint64_t*>(cuda.allocate_pinned(buffer_bytes));
@@ -99,7 +97,7 @@ device_address device_noise(const cuda_driver& cuda) {
     return noise;
 }
 
-load dram(const cuda_driver& cuda) {
+known_load dram(const cuda_driver& cuda) {
     constexpr int copies = 32;
     return {[&cuda, kernel = cuda.kernel(kernels_ptx, "copy_words"), from = device_noise(cuda),
              to = cuda.allocate(buffer_bytes)] {
@@ -114,9 +112,9 @@ load dram(const cuda_driver& cuda) {
             }};
 }
 
-// The link also carries the protocol.
+// The reading may be well above the bytes copied, because the link also carries PCIe's own packets.
 template <metric id>
-load pcie(const cuda_driver& cuda) {
+known_load pcie(const cuda_driver& cuda) {
     return {[&cuda, device = device_noise(cuda), host = pinned_noise(cuda)] {
                 id == metric::pcie_rx ? cuda.copy_in(device, host, buffer_bytes)
                                       : cuda.copy_out(host, device, buffer_bytes);
@@ -126,8 +124,8 @@ load pcie(const cuda_driver& cuda) {
             }};
 }
 
-// Their period divides no sensor's.
-load bursts(const cuda_driver& cuda) {
+// The bursts' period of 23 ms divides no sensor's period, so samples fall on every part of it.
+known_load bursts(const cuda_driver& cuda) {
     static constexpr auto length = 10ms;
     return {[&cuda, burst = timed_kernel(cuda, kernels_ptx, "single_arithmetic",
                                          filling_blocks(cuda), full_block, length)] {
@@ -136,16 +134,16 @@ load bursts(const cuda_driver& cuda) {
                 std::this_thread::sleep_for(13ms);
             },
             [](double steps_per_s) {
-                const double scheduled_query = to_seconds(length) * steps_per_s;
-                return std::vector{share_near(metric::util, scheduled_query, 7),
-                                   share_near(metric::sm_active, scheduled_query, 5)};
+                const double duty_cycle = to_seconds(length) * steps_per_s;
+                return std::vector{share_near(metric::util, duty_cycle, 7),
+                                   share_near(metric::sm_active, duty_cycle, 5)};
             }};
 }
 
 struct load_kind {
     const char* name;
     const char* purpose;
-    load (*make)(const cuda_driver&);
+    known_load (*make)(const cuda_driver&);
 };
 
 constexpr auto load_kinds = std::to_array<load_kind>({
@@ -175,10 +173,10 @@ load_result run_load(const std::string& name, micros duration) {
     const auto* kind = std::find_if(load_kinds.begin(), load_kinds.end(),
                                     [&](const load_kind& each) { return name == each.name; });
     if (kind == load_kinds.end()) throw user_error("there is no load '{}'", name);
-    const load work = kind->make(cuda);
+    const known_load work = kind->make(cuda);
     load_result result{name, monotonic_now(), monotonic_now()};
     if (!work.step) return result;
-    work.step();  // the first is slower
+    work.step();  // the first step is slower, so it is not timed
     cuda.synchronise();
     result.start = monotonic_now();
     double steps = 0;

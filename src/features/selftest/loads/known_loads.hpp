@@ -5,10 +5,10 @@
 
 namespace gpumon {
 
-// Names, and what each does.
+// Returns each known load's name, with a description of what it does.
 named<std::string> load_names();
 
-// On CUDA's first device, in steps of a tenth of a second or so. Throws if CUDA fails.
+// Runs a known load on CUDA's first device, in steps of about 0.1 s. Throws if CUDA fails.
 load_result run_load(const std::string& name, micros duration);
 
 }  // namespace gpumon

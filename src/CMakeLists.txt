@@ -86,6 +86,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/library.cmake)
 
 add_library(gpu_monitor_regions MODULE inject/regions/nvtx.cpp inject/regions/kokkos.cpp)
 target_link_libraries(gpu_monitor_regions PRIVATE gpumon_headers)
+target_include_directories(gpu_monitor_regions SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 make_guest(gpu_monitor_regions inject/regions/exports.map)
 
 file(GLOB trace_sources CONFIGURE_DEPENDS inject/trace/*.cpp)

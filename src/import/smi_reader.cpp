@@ -4,6 +4,7 @@
 
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
+#include "base/text/unicode.hpp"
 #include "model/throttle.hpp"
 
 namespace gpumon {
@@ -204,9 +205,11 @@ std::size_t smi_reader::slot_of(const entry& each) const {
     const auto named = static_cast<std::size_t>(
         std::find(identities_.begin(), identities_.end(), each.identity) - identities_.begin());
     if (named == identities_.size()) {
-        throw csv_.error_at(each.line, formatted("GPU '{}' is not in the first {} lines; sort them "
-                                                 "by time, and keep one machine to a file",
-                                                 each.identity.substr(0, 60), lines_ahead));
+        throw csv_.error_at(
+            each.line,
+            formatted("GPU '{}' is not in the first {} lines; sort them "
+                      "by time, and keep one machine to a file",
+                      without_split_character(each.identity.substr(0, 60)), lines_ahead));
     }
     const std::size_t slot = each.identity.empty() ? entries_ % identities_.size() : named;
     const device& gpu = facts_.gpus[slot];

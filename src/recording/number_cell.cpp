@@ -4,6 +4,7 @@
 
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
+#include "base/text/unicode.hpp"
 
 namespace gpumon {
 
@@ -17,7 +18,8 @@ bool means_no_value(std::string_view cell) {
 
 std::runtime_error number_cells::place::error(std::string_view cell,
                                               std::string_view problem) const {
-    return file.error_at(line, formatted("{} is '{}', {}", column, cell.substr(0, 40), problem));
+    return file.error_at(line, formatted("{} is '{}', {}", column,
+                                         without_split_character(cell.substr(0, 40)), problem));
 }
 
 double number_cells::read(std::string_view cell, bool is_whole, const place& at) {

@@ -2,6 +2,7 @@
 
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
+#include "base/text/unicode.hpp"
 
 namespace gpumon {
 
@@ -27,7 +28,8 @@ std::vector<event> table_source::remarks() const {
         all.push_back(
             {{},
              event_kind::unknown_column,
-             "these columns are not read: " + join(ignored_columns_, ", ").substr(0, 300)});
+             formatted("these columns are not read: {}",
+                       without_split_character(join(ignored_columns_, ", ").substr(0, 300)))});
     }
     return all;
 }

@@ -6,6 +6,7 @@
 #include "base/os/signal_name.hpp"
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
+#include "base/text/unicode.hpp"
 #include "commands/report/read_recording.hpp"
 #include "import/open_table.hpp"
 #include "recording/reader.hpp"
@@ -20,7 +21,9 @@ std::string last_words(std::string_view err) {
     const auto last = std::find_if(lines.rbegin(), lines.rend(), [](std::string_view line) {
         return !trim(line).empty() && !line.starts_with("gpu_monitor: ");
     });
-    return last != lines.rend() ? formatted("; it said: {}", trim(*last).substr(0, 200)) : "";
+    return last != lines.rend()
+               ? formatted("; it said: {}", without_split_character(trim(*last).substr(0, 200)))
+               : "";
 }
 
 // Names the signal that ended a run. A shell reports its child's death as 128 plus the signal.

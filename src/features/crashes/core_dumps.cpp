@@ -11,6 +11,7 @@
 #include "base/os/clock.hpp"
 #include "base/text/format.hpp"
 #include "base/text/symbols.hpp"
+#include "base/text/unicode.hpp"
 #include "collect/providers/cupti_search.hpp"
 #include "features/crashes/gpu_core.hpp"
 #include "recording/layout.hpp"
@@ -45,7 +46,8 @@ std::string describe_dump(std::string_view dump, const environment& variables, m
     const gpu_fault fault = read_gpu_core(dump);
     if (!fault.symbol)
         return formatted("a kernel that the dump does not name hit {}", fault.exception);
-    return formatted("kernel {} hit {}{}", demangled(*fault.symbol).substr(0, 1000),
+    return formatted("kernel {} hit {}{}",
+                     without_split_character(demangled(*fault.symbol).substr(0, 1000)),
                      fault.exception, where_in_source(fault, variables, deadline));
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/text/format.hpp"
 #include "base/text/symbols.hpp"
+#include "base/text/unicode.hpp"
 #include "features/limits/classify.hpp"
 
 namespace gpumon {
@@ -54,7 +55,7 @@ std::string stall::text() const {
             return formatted(
                 "one kernel, {}, has been running on GPU {} for {}: look for a loop that does not "
                 "end, or a wait for another GPU",
-                brief_name(kernels, 200).substr(0, 300), gpu, time);
+                without_split_character(brief_name(kernels, 200).substr(0, 300)), gpu, time);
         case stall_kind::empty_kernel:
             return formatted(
                 "GPU {} has been busy for {} with next to no memory, link or arithmetic activity, "

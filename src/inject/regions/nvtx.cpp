@@ -1,5 +1,7 @@
 // An NVTX tool that records NVTX's ranges as our regions, and its marks as our messages.
 #include <atomic>
+#include <boost/locale/utf.hpp>
+#include <iterator>
 #include <string>
 #include <string_view>
 
@@ -36,16 +38,13 @@ const kept_text* keep(std::string_view text) {
 
 std::string_view text_of(const char* text) { return text != nullptr ? text : ""; }
 
-// Encodes wide text as UTF-8, whatever the locale is.
+// Encodes wide text as UTF-8, whatever the locale is. An invalid code point is encoded like any
+// other, so that the recorder can show its bytes; Boost's utf_to_utf would drop it.
 std::string text_of(const wchar_t* text) {
     std::string utf8;
-    for (; text != nullptr && *text != 0; ++text) {
-        const auto point = static_cast<char32_t>(*text);
-        const unsigned more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-        utf8 += static_cast<char>((more == 0 ? 0 : 0xFF80U >> more) | point >> (6 * more));
-        for (unsigned i = more; i-- > 0;)
-            utf8 += static_cast<char>(0x80U | (point >> (6 * i) & 0x3FU));
-    }
+    for (; text != nullptr && *text != 0; ++text)
+        boost::locale::utf::utf_traits<char>::encode(static_cast<char32_t>(*text),
+                                                     std::back_inserter(utf8));
     return utf8;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/text/format.hpp"
 #include "base/text/symbols.hpp"
+#include "base/text/unicode.hpp"
 
 namespace gpumon {
 namespace {
@@ -69,7 +70,8 @@ void trace_problems::report_error(const traced_process& process, const trace::fa
     std::string call = traced_process::text_of(failed.call);
     call = call.substr(0, call.find('_'));
     if (failed.kernel != trace::no_name)
-        call += " of " + brief_name(process.name_at(failed.kernel)).substr(0, 100);
+        call += formatted(" of {}", without_split_character(
+                                        brief_name(process.name_at(failed.kernel)).substr(0, 100)));
     report({t,
             trace::is_fatal(code) ? event_kind::cuda_fault : event_kind::cuda_error,
             formatted("process {} got CUDA error {} from {}: {}", pid, code, call,

@@ -12,6 +12,7 @@
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/symbols.hpp"
+#include "base/text/unicode.hpp"
 #include "model/device.hpp"
 
 namespace gpumon {
@@ -65,8 +66,8 @@ std::string traced_process::name_at(std::uint32_t offset) const {
     if (offset <= trace::unknown_name || offset >= shared_.names.size()) return "(unnamed)";
     const std::string_view rest =
         std::string_view(shared_.names.data(), shared_.names.size()).substr(offset, max_name_bytes);
-    return as_utf8(demangled(std::string(rest.substr(0, rest.find('\0')))))
-        .substr(0, max_name_bytes);
+    const std::string name = as_utf8(demangled(std::string(rest.substr(0, rest.find('\0')))));
+    return std::string(without_split_character(std::string_view(name).substr(0, max_name_bytes)));
 }
 
 std::string traced_process::uuid_of(std::uint32_t device) const {
@@ -107,8 +108,9 @@ std::string pending_launches::text() const {
     std::vector<std::string> parts;
     if (counts.size() > max_launches_named || may_be_more) parts.emplace_back("earlier ones");
     for (std::size_t i = std::min(counts.size(), max_launches_named); i-- > 0;) {
-        parts.push_back(brief_name(counts[i].first).substr(0, 100) +
-                        (counts[i].second > 1 ? formatted(" ({} times)", counts[i].second) : ""));
+        parts.push_back(
+            std::string(without_split_character(brief_name(counts[i].first).substr(0, 100))) +
+            (counts[i].second > 1 ? formatted(" ({} times)", counts[i].second) : ""));
     }
     return join(parts, "; ");
 }

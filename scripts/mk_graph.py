@@ -12,7 +12,9 @@ import gpu_monitor
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("-i", "--input", default="gpu.csv", help="the recording (gpu.csv)")
+    parser.add_argument(
+        "-i", "--input", default="gpu.csv", help="the recording (gpu.csv), or a job's folder"
+    )
     parser.add_argument("-o", "--output", default="gpu_monitor.pdf", help="a .pdf, .png or .svg")
     parser.add_argument("-g", "--gpus", "--gpu", type=int, nargs="+", help="default: all recorded")
     parser.add_argument("-m", "--metrics", nargs="+", help="others to draw, such as sm_active cpu")

@@ -122,6 +122,15 @@ GPU_MONITOR_API gpu_monitor_status gpu_monitor_read(const char* path, int64_t in
                                                     gpu_monitor_text_handler handler,
                                                     void* context);
 
+/* Finds the recordings of one job among files and folders, as `report` does. `handler` is called
+ * once for each, with its path as `name`, and one line of JSON: `rank` and `host` (null if
+ * unknown), `start_s` on the job's time axis, and `named` (false if it was found in a folder). A
+ * call with an empty `name` gives an event instead, such as that a file is left out. */
+GPU_MONITOR_API gpu_monitor_status gpu_monitor_find_recordings(const char* const* paths,
+                                                               size_t count, int64_t interval_ms,
+                                                               gpu_monitor_text_handler handler,
+                                                               void* context);
+
 #ifdef __cplusplus
 }
 #endif

@@ -67,7 +67,10 @@ def _from_nvidia_smi(log: pd.DataFrame) -> pd.DataFrame:
 
     if "timestamp" not in log or pd.api.types.is_numeric_dtype(log["timestamp"]):
         raise ValueError("it has no elapsed_time column, and no timestamps")
-    times = pd.to_datetime(log["timestamp"].str.strip().str.replace(",", "."))
+    times = pd.to_datetime(log["timestamp"].str.strip().str.replace(",", "."), errors="coerce")
+    wrong = log["timestamp"][times.isna()].dropna()
+    if len(wrong := wrong[~wrong.str.strip().str.lower().isin(["", "nan", "nat"])]):
+        raise ValueError(f"timestamp is {wrong.iloc[0]!r} in row {wrong.index[0] + 1}, not a time")
     key = next((name for name in ("index", "uuid", "pci.bus_id") if name in log), None)
     steps = times.diff().dt.total_seconds()
     is_uneven = steps.max() == 0 or steps.quantile(0.95) > 1.5 * steps.quantile(0.4)
@@ -117,7 +120,10 @@ def _read_frame(path: Path) -> pd.DataFrame:
     frame = frame[frame.drop(columns="message", errors="ignore").notna().any(axis=1)]
     if "elapsed_time" not in frame:
         return _from_nvidia_smi(frame)
-    return frame.assign(**{name: numbers(frame[name]) for name in filter(READING.fullmatch, names)})
+    cleaned = {name: numbers(frame[name]) for name in filter(READING.fullmatch, names)}
+    for name in frame.filter(regex=r"^gpu\d+_throttle$").select_dtypes(exclude="number").columns:
+        cleaned[name] = frame[name].str.strip().replace("", None)
+    return frame.assign(**cleaned)
 
 
 def _read_table(path: Path) -> pd.DataFrame:

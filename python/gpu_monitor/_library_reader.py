@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -56,8 +55,7 @@ def read(
             blocks[name.decode()].append(text)
         return is_wanted
 
-    # To the library, "-" is the standard input.
-    _native.read_text("read", take, b"./-" if str(path) == "-" else os.fsencode(path), interval_ms)
+    _native.read_text("read", take, _native.path_argument(path), interval_ms)
     files = {name: b"".join(blocks.pop(name)) for name in list(blocks)}
     if "table.csv" in files:
         table = _own_table(files.pop("table.csv"))

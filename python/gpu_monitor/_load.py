@@ -6,10 +6,16 @@ import operator
 import os
 import stat
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Union
 
 from . import _fallback_reader, _library_reader, _native
+from ._job import find_recordings, job_recording
 from ._recording import Recording, recording_of
+
+FilePath = Union[str, "os.PathLike[str]"]
+Paths = Union[FilePath, Iterable[FilePath]]
 
 LONGEST_INTERVAL_MS = 2**31 - 1
 LIBRARY_HINT = (
@@ -35,7 +41,7 @@ def _read_one(table: Path, interval_ms: int, with_detail: bool) -> Recording:
     try:
         return recording_of(*_library_reader.read(table, interval_ms, with_detail))
     except ValueError as error:
-        refusal = ValueError(str(error).replace("--interval MS", "interval_ms= (--interval MS)"))
+        refusal = error
     if not can_be_read_again:
         raise refusal
     # `load` takes some tables that `report` refuses, such as one with American dates or short rows.
@@ -51,9 +57,38 @@ def _read_one(table: Path, interval_ms: int, with_detail: bool) -> Recording:
     return recording
 
 
-def read_input(
-    path: str | os.PathLike[str], interval_ms: int | None, *, with_detail: bool
-) -> Recording:
+def _read_job(paths: list[Path], interval_ms: int, with_detail: bool) -> Recording:
+    if not paths:
+        raise ValueError("an empty list names no recording")
+    for path in paths:
+        path.stat()  # a missing file is an OSError, as it is when it is named alone
+    if _native.reading_library() is None:
+        raise ValueError(f"only the library reads several recordings as a job, and {LIBRARY_HINT}")
+    files, remarks = find_recordings(paths, interval_ms)
+    ranks = []
+    for file in files:
+        try:
+            parts = _library_reader.read(file.path, interval_ms, with_detail)
+            ranks.append((file, recording_of(*parts)))
+        except ValueError as error:
+            if file.named:
+                raise
+            remarks.append(f"left out: {error}")
+    for remark in remarks:
+        warnings.warn(remark, stacklevel=4)
+    if not ranks:
+        raise ValueError(f"there is no recording in '{paths[0]}'")
+    return job_recording(ranks, remarks)
+
+
+def _is_own_folder(path: Path) -> bool:
+    """Whether it is the folder of one recording, rather than a folder of recordings."""
+    if path.suffix != ".d" or not path.is_dir():
+        return False
+    return (path / "run.jsonl").exists() or path.with_suffix("").is_file()
+
+
+def read_input(path: Paths, interval_ms: int | None, *, with_detail: bool) -> Recording:
     """Without `with_detail`, the trace and the counters are left empty."""
     try:
         import pandas  # noqa: F401
@@ -61,16 +96,24 @@ def read_input(
         raise ImportError("gpu_monitor.load needs pandas: pip install pandas") from error
     if interval_ms is not None and not 1 <= operator.index(interval_ms) <= LONGEST_INTERVAL_MS:
         raise ValueError(f"{interval_ms} is not an interval: give from 1 ms to 24 days")
+    interval_ms = int(interval_ms or 0)  # the library takes 0 for none
+    if not isinstance(path, (str, os.PathLike)):
+        return _read_job([Path(each) for each in path], interval_ms, with_detail)
     table = Path(path)
-    if table.is_dir() and table.suffix == ".d":
-        table = table.with_suffix("")
-    return _read_one(table, int(interval_ms or 0), with_detail)
+    if _is_own_folder(table):
+        return _read_one(table.with_suffix(""), interval_ms, with_detail)
+    if table.is_dir():
+        return _read_job([table], interval_ms, with_detail)
+    return _read_one(table, interval_ms, with_detail)
 
 
-def load(path: str | os.PathLike[str] = "gpu.csv", *, interval_ms: int | None = None) -> Recording:
+def load(path: Paths = "gpu.csv", *, interval_ms: int | None = None) -> Recording:
     """Reads the table at `path` and the folder beside it, also while they are being written.
 
     The table may also be the original tool's, or an nvidia-smi log. `interval_ms` is the time
     between the samples of a log that has no timestamps.
+
+    A list of paths, or a folder of recordings, is read as the ranks of one job. Every frame then
+    has `rank`, `host` and `file` columns, and its `t_s` counts from the start of the first rank.
     """
     return read_input(path, interval_ms, with_detail=True)

@@ -50,6 +50,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
 TEXT_HANDLER = ctypes.CFUNCTYPE(c_int, c_void_p, c_char_p, c_void_p, c_size_t)
 READING_SIGNATURES: dict[str, tuple[Any, ...]] = {
     "read": (c_int, c_char_p, c_int64, TEXT_HANDLER, c_void_p),
+    "find_recordings": (c_int, POINTER(c_char_p), c_size_t, c_int64, TEXT_HANDLER, c_void_p),
     "last_error": (c_char_p,),
 }
 
@@ -109,6 +110,11 @@ def reading_library() -> ctypes.CDLL | None:
         return None
 
 
+def path_argument(file: Path) -> bytes:
+    """To the library, "-" would be the standard input."""
+    return b"./-" if str(file) == "-" else os.fsencode(file)
+
+
 def read_text(function: str, take: Callable[[bytes, bytes], bool], *arguments: object) -> None:
     """Calls a reading function, which gives `take` each file's name and blocks of its lines.
 
@@ -128,7 +134,8 @@ def read_text(function: str, take: Callable[[bytes, bytes], bool], *arguments: o
     def call() -> None:
         try:
             if getattr(opened, f"gpu_monitor_{function}")(*arguments, TEXT_HANDLER(handler), None):
-                raise ValueError(opened.gpu_monitor_last_error().decode(errors="replace"))
+                cause = opened.gpu_monitor_last_error().decode(errors="replace")
+                raise ValueError(cause.replace("--interval MS", "interval_ms= (--interval MS)"))
         except Exception as error:
             failures.append(error)
 

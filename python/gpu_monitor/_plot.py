@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ._load import read_input
+from ._load import Paths, read_input
 from ._recording import Recording
 
 if TYPE_CHECKING:
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's, which stay apart for the colour-blind.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#000000", "#e69f00", "#56b4e9", "#cc79a7", "#8c8c8c")
+# Each time that the colours run out, the next of these keeps the lines apart.
+LATER_DASHES = (":", "-.", (0, (8, 2, 1, 2, 1, 2)))
 # The first pattern that fits a metric gives its unit, and the factor to it.
 UNITS = (
     ("temp$", "°C", 1.0),
@@ -30,6 +32,8 @@ UNITS = (
 )
 TITLES = {"temp": "Temperature", "power": "Power", "memory_usage": "Memory"}
 MOST_POINTS, MOST_MESSAGES, MOST_REGIONS = 4000, 30, 6
+# A job with more lines than this gets no legend.
+MOST_LABELS = 32
 
 
 def _inert(text: str) -> str:
@@ -119,8 +123,74 @@ def _series(
     return series
 
 
+class _Curve(NamedTuple):
+    samples: pd.DataFrame
+    column: str
+    label: str | None
+    number: int | None  # it chooses the colour and the dashes
+
+
+def _style(number: int | None) -> dict[str, Any]:
+    if number is None:
+        return {"color": "#555555", "linestyle": "-"}
+    lap, colour = divmod(number, len(COLOURS))
+    dashes = LATER_DASHES[(lap - 1) % len(LATER_DASHES)] if lap else "--" if colour >= 4 else "-"
+    return {"color": COLOURS[colour], "linestyle": dashes}
+
+
+def _single_curves(
+    samples: pd.DataFrame, series: dict[str, dict[str, int | None]]
+) -> dict[str, list[_Curve]]:
+    return {
+        metric: [
+            _Curve(samples, column, None if gpu is None else f"GPU {gpu}", gpu)
+            for column, gpu in columns.items()
+        ]
+        for metric, columns in series.items()
+    }
+
+
+def _rank_names(frame: pd.DataFrame) -> dict[str, str]:
+    """By file: its rank, or the file's own name where that does not tell the files apart."""
+    files = frame.drop_duplicates("file")
+    if files["rank"].notna().all() and files["rank"].is_unique:
+        return {file: f"rank {rank}" for file, rank in zip(files["file"], files["rank"])}
+    common = os.path.commonpath([os.path.dirname(os.path.abspath(file)) for file in files["file"]])
+    return {file: os.path.relpath(file, common) for file in files["file"]}
+
+
+def _job_curves(
+    samples: pd.DataFrame, series: dict[str, dict[str, int | None]]
+) -> dict[str, list[_Curve]]:
+    """A curve for each rank and GPU. Nothing is summed, because ranks can share a GPU."""
+    names = _rank_names(samples)
+    curves: dict[str, list[_Curve]] = {metric: [] for metric in series}
+    numbers: dict[tuple[object, int | None], int] = {}
+    for file, group in samples.groupby("file", observed=True, sort=False):
+        rows = group.reset_index(drop=True)
+        for metric, columns in series.items():
+            for column, gpu in columns.items():
+                if rows[column].notna().any():
+                    label = _inert(names[str(file)]) + ("" if gpu is None else f", GPU {gpu}")
+                    number = numbers.setdefault((file, gpu), len(numbers))
+                    curves[metric].append(_Curve(rows, column, label, number))
+    return curves
+
+
+def _signed(messages: pd.DataFrame) -> pd.DataFrame:
+    """A job's messages in time order, each led by its sender."""
+    senders = [
+        os.path.basename(file) if has_no_rank else f"rank {rank}"
+        for file, rank, has_no_rank in zip(
+            messages["file"], messages["rank"], messages["rank"].isna()
+        )
+    ]
+    texts = [f"{sender}: {text}" for sender, text in zip(senders, messages["text"])]
+    return messages.assign(text=texts).sort_values("t_s", kind="stable")
+
+
 def plot(
-    recording: Recording | str | os.PathLike[str] = "gpu.csv",
+    recording: Recording | Paths = "gpu.csv",
     output: str | os.PathLike[str] | None = None,
     *,
     metrics: str | Iterable[str] | None = None,
@@ -133,7 +203,8 @@ def plot(
 
     `metrics` are columns' names without `gpuN_`; by default temperature, power and memory.
     `gpus` default to all that were recorded. `output`'s suffix gives the format: pdf, png or svg.
-    A `recording` that is not yet loaded, and `interval_ms`, are as for `load`.
+    A `recording` that is not yet loaded, and `interval_ms`, are as for `load`. A job has a line for
+    each rank and GPU.
     """
     try:
         from matplotlib.figure import Figure
@@ -162,40 +233,39 @@ def plot(
             len(heights), sharex=True, squeeze=False, gridspec_kw={"height_ratios": heights}
         )[:, 0]
     )
+    is_job = "ranks" in recording.run
+    curves = _job_curves(samples, series) if is_job else _single_curves(samples, series)
     lines: dict[str, Any] = {}
-    for axes, (metric, columns) in zip(panels, series.items()):
+    for axes, metric in zip(panels, series):
         unit, factor = next(
             ((u, f) for pattern, u, f in UNITS if re.search(pattern, metric)), ("", 1.0)
         )
-        for column, gpu in columns.items():
-            colour = "#555555" if gpu is None else COLOURS[gpu % len(COLOURS)]
-            _draw_line(
-                axes,
-                samples,
-                column,
-                factor,
-                color=colour,
-                linestyle="--" if (gpu or 0) % 8 >= 4 else "-",
-            )
-            if gpu is not None:
-                lines[f"GPU {gpu}"] = axes.lines[-1]
+        for curve in curves[metric]:
+            _draw_line(axes, curve.samples, curve.column, factor, **_style(curve.number))
+            if curve.label:
+                lines[curve.label] = axes.lines[-1]
         axes.set_ylabel(f"{TITLES.get(metric, metric)} [{unit}]")
         axes.set_ylim(bottom=None if unit == "°C" else 0)
         axes.grid(alpha=0.3)
-    if lines:
+    if is_job and len(lines) > MOST_LABELS:
+        panels[0].set_title(f"{len(recording.run['ranks'])} ranks", loc="left", fontsize=8)
+    elif lines:
         panels[0].legend(
             lines.values(),
             lines,
             loc="lower left",
             bbox_to_anchor=(0, 1),
-            ncol=8,
+            ncol=4 if is_job else 8,
             frameon=False,
             fontsize=8,
         )
     if messages:
-        _draw_messages(panels[: len(series)], recording.messages)
+        said = _signed(recording.messages) if is_job else recording.messages
+        _draw_messages(panels[: len(series)], said)
     if has_lanes:
         _draw_regions(panels[-1], recording.regions)
+        if is_job:
+            panels[-1].set_title("Regions, while any rank is in them", loc="left", fontsize=8)
     panels[-1].set_xlabel("Time [s]")
     if output is not None:
         figure.savefig(output, dpi=150)

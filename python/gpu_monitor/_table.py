@@ -49,10 +49,11 @@ def numbers(cells: pd.Series[Any], unit: str = "") -> pd.Series[Any]:
 
 
 def samples_and_messages(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    table = table.copy()
+    """`table` is changed."""
     for pattern, (least, most) in RANGES.items():
         for name in filter(re.compile(rf"gpu\d+_\w*({pattern})").fullmatch, table.columns):
             table[name] = table[name].where(table[name].between(least, most))
+    table = table.copy()  # pandas warns if a column is inserted into a frame of many pieces
     table.insert(0, "t_s", table["elapsed_time"] / 1e6)
     if "message" not in table:
         table["message"] = ""

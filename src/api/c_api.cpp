@@ -2,10 +2,12 @@
 #define GPU_MONITOR_INLINE_API GPU_MONITOR_API  // so that bindings can call these too
 #include <gpu_monitor/gpu_monitor.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/text/format.hpp"
 #include "commands/export/clean_text.hpp"
+#include "commands/export/job_listing.hpp"
 #include "commands/record/measurement.hpp"
 #include "commands/report/text_summary.hpp"
 #include "features/describe.hpp"
@@ -164,4 +166,15 @@ gpu_monitor_status gpu_monitor_read(const char* path, int64_t interval_ms,
                                    [&](auto interval, const gpumon::text_handler& take) {
                                        gpumon::export_clean_text(path, interval, take);
                                    });
+}
+
+gpu_monitor_status gpu_monitor_find_recordings(const char* const* paths, size_t count,
+                                               int64_t interval_ms,
+                                               gpu_monitor_text_handler handler, void* context) {
+    if (paths == nullptr || count == 0 || std::count(paths, paths + count, nullptr) > 0)
+        return gpumon::fail(gpu_monitor_bad_option, "`paths` is empty, or has a null in it");
+    return gpumon::attempt_reading(
+        interval_ms, handler, context, [&](auto interval, const gpumon::text_handler& take) {
+            gpumon::export_job_listing({paths, paths + count}, interval, take);
+        });
 }

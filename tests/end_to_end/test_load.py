@@ -16,6 +16,7 @@ from gpu_monitor import _native
 from harness import FIXTURES, PATIENCE, python
 
 TRACED = FIXTURES / "format_1/traced/gpu.csv"
+RANKS = FIXTURES / "format_1/ranks"
 TABLES = [
     TRACED,
     FIXTURES / "format_1/gpu.csv",
@@ -102,6 +103,7 @@ ODD_TABLES = {
     "saved by pandas": ",elapsed_time,gpu0_temp\n0,0,33.0\n1,5.5,34.0\n",
     "padded header": "elapsed_time,gpu0_temp,,\n0,3,,\n",
     "a new throttle reason": "elapsed_time,gpu0_throttle\n0,none\n1,new_reason\n",
+    "spaces after commas": "elapsed_time, gpu0_throttle, gpu0_temp\n0, none, 3\n1, , 4\n",
     "dates as text": "date,elapsed_time,gpu0_temp\n2026-01-01,0,3\n",
     "odd messages": b'elapsed_time,gpu0_temp,message\n0,3,\xff\n1,,"\'=a\nb"\n',
     "one GPU lacks a sensor": "timestamp, index, temperature.memory, temperature.gpu\n"
@@ -170,6 +172,11 @@ def test_the_library_reads_what_report_reads(kind, table, monitor, with_library)
 def test_without_the_library_the_error_says_that_it_is_needed(kind, table, without_library):
     with pytest.raises(ValueError, match=r"Only the library reads.*GPU_MONITOR_LIBRARY"):
         gpu_monitor.load(table(ONLY_THE_LIBRARY_READS[kind]), interval_ms=1000)
+
+
+def test_the_pure_reader_names_a_bad_timestamp(table, without_library):
+    with pytest.raises(ValueError, match="timestamp is 'soon' in row 2"):
+        gpu_monitor.load(table("timestamp, power.draw [W]\n2026/12/25 10:00:00, 5\nsoon, 5\n"))
 
 
 def test_percentages_and_text_in_a_gpus_column(table, with_library):
@@ -289,6 +296,9 @@ def test_the_c_function_checks_its_arguments(with_library):
     assert read(path, -1, handler, None) == 2
     assert read(path, 0, _native.TEXT_HANDLER(), None) == 2
     assert read(path + b".missing", 0, handler, None) == 3
+    find = _native.reading_library().gpu_monitor_find_recordings
+    assert find(None, 1, 0, handler, None) == 2
+    assert find((ctypes.c_char_p * 2)(path, None), 2, 0, handler, None) == 2
 
 
 def test_a_handler_gets_whole_lines_and_can_skip_the_rest_of_a_file(traced, with_library):
@@ -305,3 +315,60 @@ def test_a_handler_gets_whole_lines_and_can_skip_the_rest_of_a_file(traced, with
     assert context == 7
     assert 3 < len([json.loads(line) for line in text.splitlines()]) < 50_000
     assert b"trace.csv" in [name for _, name, _ in blocks]
+
+
+@pytest.mark.parametrize("given", [RANKS, sorted(RANKS.iterdir())], ids=["folder", "list"])
+def test_a_job_has_each_ranks_frames_on_reports_time_axis(given, monitor, with_library):
+    job = gpu_monitor.load(given)
+    reported = monitor.report(RANKS)["ranks"]
+    assert [run["start_s"] for run in job.run["ranks"]] == [each["start_s"] for each in reported]
+    for each in reported:
+        alone = gpu_monitor.load(each["file"])
+        for name in ("samples", "messages", "regions", "power", "events", "trace", "gpus"):
+            frame, expected = getattr(job, name), getattr(alone, name)
+            rows = frame[frame["rank"] == each["rank"]].reset_index(drop=True)
+            assert set(zip(rows.host, rows.file)) == {("vm", each["file"])}
+            if "t_s" in expected:
+                expected["t_s"] += each["start_s"]
+            pd.testing.assert_frame_equal(rows.iloc[:, 3:], expected, check_categorical=False)
+
+
+def test_a_launch_moves_to_the_jobs_axis_with_its_op(tmp_path, with_library):
+    shutil.copytree(RANKS, tmp_path, dirs_exist_ok=True)
+    line = f"2000000000,5,0,0,1,7,,,,,,,,{2**64 - 1},1000000000,1\n"
+    (tmp_path / "gpu.vm.0.csv.d/trace.csv").write_text(TRACE_HEADER + line)
+    first = gpu_monitor.load(tmp_path).trace.iloc[0]
+    assert (first.t_s, first.launch_s) == pytest.approx((2.008148, 1.008148))
+    assert first.correlation == 2**64 - 1
+
+
+def test_a_list_of_one_is_a_job_but_a_recordings_own_folder_is_not(with_library):
+    assert set(gpu_monitor.load([RANKS / "gpu.vm.1.csv"]).samples["rank"]) == {1}
+    assert "rank" not in gpu_monitor.load(RANKS / "gpu.vm.1.csv.d").samples
+
+
+@pytest.mark.parametrize("damage", ["in the header", "further down"])
+def test_a_damaged_rank_is_left_out_of_a_folder_but_not_of_a_list(damage, tmp_path, with_library):
+    shutil.copytree(RANKS, tmp_path, dirs_exist_ok=True)
+    with open(tmp_path / "gpu.vm.1.csv", "w" if damage == "in the header" else "a") as file:
+        file.write("damage\n")
+    with pytest.warns(UserWarning, match=r"left out: .*gpu\.vm\.1\.csv"):
+        job = gpu_monitor.load(tmp_path)
+    assert set(job.samples["rank"]) == {0}
+    assert job.events.text.iloc[-1].startswith("left out: ")
+    with pytest.raises(ValueError, match=r"gpu\.vm\.1\.csv"):
+        gpu_monitor.load(sorted(tmp_path.glob("*.csv")))
+
+
+def test_mistakes_in_naming_a_job(tmp_path, with_library):
+    with pytest.raises(ValueError, match="no recording in"):
+        gpu_monitor.load(tmp_path)
+    with pytest.raises(ValueError, match="empty list"):
+        gpu_monitor.load([])
+    with pytest.raises(FileNotFoundError):
+        gpu_monitor.load([TRACED, tmp_path / "gpu.csv"])
+
+
+def test_a_job_needs_the_library(without_library):
+    with pytest.raises(ValueError, match="only the library reads several recordings"):
+        gpu_monitor.load(RANKS)

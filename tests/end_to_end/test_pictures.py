@@ -73,3 +73,24 @@ def test_plot_keeps_peaks_and_never_typesets_a_message(monitor):
     monitor.run("gpu_monitor", "mark", r"$\nonsense{$")
     figure = gpu_monitor.plot(table, monitor.folder / "a.svg")
     assert "nonsense" in figure.axes[0].texts[0].get_text()
+
+
+def labels(figure):
+    return [text.get_text() for text in figure.axes[0].get_legend().get_texts()]
+
+
+def test_a_jobs_plot_has_a_line_for_each_rank_on_one_time_axis(with_library):
+    ranks = FIXTURES / "format_1/ranks"
+    figure = gpu_monitor.plot(ranks, metrics="power")
+    assert labels(figure) == ["rank 0, GPU 0", "rank 1, GPU 0"]
+    alone = gpu_monitor.load(ranks / "gpu.vm.0.csv").samples
+    line = figure.axes[0].lines[0]
+    assert list(line.get_xdata()) == pytest.approx(list(alone.t_s + 0.008148))
+    assert max(line.get_ydata()) == alone.gpu0_power.max()
+    assert {text.get_text()[:7] for text in figure.axes[0].texts} == {"rank 0:", "rank 1:"}
+
+
+def test_recordings_that_have_no_rank_are_labelled_by_file(tmp_path, with_library):
+    (tmp_path / "a.csv").write_text("elapsed_time,gpu0_power\n0,100\n")
+    (tmp_path / "b.csv").write_text("elapsed_time,gpu3_power\n0,200\n")
+    assert sorted(labels(gpu_monitor.plot(tmp_path))) == ["a.csv, GPU 0", "b.csv, GPU 3"]

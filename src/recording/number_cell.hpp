@@ -10,24 +10,25 @@
 
 namespace gpumon {
 
+// Appends the digits at `in` to `number`, moves `in` past them, and returns how many there were.
+[[gnu::always_inline]] inline std::size_t append_digits(const char*& in, std::uint64_t& number) {
+    const char* const from = in;
+    for (unsigned digit = 0; (digit = static_cast<unsigned char>(*in - '0')) < 10; ++in)
+        number = number * 10 + digit;
+    return static_cast<std::size_t>(in - from);
+}
+
 // Reads digits with at most one '.' from `in`, and moves it past them. This is the hot path, and
 // gives what from_chars gives. Returns the number of decimals, or -1 for too few or many digits.
 [[gnu::always_inline]] inline int read_plain_number(const char*& in, double& value) {
     static constexpr std::array<double, 16> tens = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     std::uint64_t digits = 0;
-    const auto take_digits = [&] {
-        const char* const from = in;
-        for (unsigned digit = 0; (digit = static_cast<unsigned char>(*in - '0')) < 10; ++in) {
-            digits = digits * 10 + digit;
-        }
-        return static_cast<std::size_t>(in - from);
-    };
-    const std::size_t whole = take_digits();
+    const std::size_t whole = append_digits(in, digits);
     value = static_cast<double>(static_cast<std::int64_t>(digits));
     if (*in != '.') return whole - 1 < 15 ? 0 : -1;
     ++in;
-    const std::size_t decimals = take_digits();
+    const std::size_t decimals = append_digits(in, digits);
     if (decimals == 0 || whole + decimals > 15) return -1;
     value = static_cast<double>(static_cast<std::int64_t>(digits)) / tens[decimals];
     return static_cast<int>(decimals);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <functional>
 
 #include "base/text/json.hpp"
 #include "base/text/strings.hpp"
@@ -107,27 +108,30 @@ struct any_cells {
 struct plain_cells {
     const char* in;
     const char* end;
+    std::size_t count = 0;  // of the cells that were passed
 
     bool skip_empty() {
         if (in < end && *in != ',') return false;
-        ++in;
+        count += in++ <= end ? 1 : 0;  // older files lack the last columns
         return true;
     }
     template <typename Value>
-    [[gnu::always_inline]] bool read(Value& value) {
-        if constexpr (std::is_same_v<Value, std::string>) {
-            return false;
-        } else {
-            // A double is exact for the 15 digits that this takes; longer numbers are refused.
-            double number = 0;
-            const int decimals = in < end ? read_plain_number(in, number) : -1;
-            if constexpr (std::is_integral_v<Value>) {
-                if (decimals != 0 || !std::in_range<Value>(static_cast<std::int64_t>(number)))
-                    return false;
-            }
+    bool read(Value& value) {
+        if (in >= end) return false;
+        if constexpr (std::is_integral_v<Value>) {
+            std::uint64_t number = 0;
+            const std::size_t digits = append_digits(in, number);
+            if (digits == 0 || digits > 18 || !std::in_range<Value>(number)) return false;
             value = static_cast<Value>(number);
-            return decimals >= 0 && (in++ == end || in[-1] == ',');
+        } else if constexpr (std::is_floating_point_v<Value>) {
+            double number = 0;
+            if (read_plain_number(in, number) < 0) return false;
+            value = static_cast<Value>(number);
+        } else {
+            return false;
         }
+        ++count;
+        return in++ == end || in[-1] == ',';
     }
 };
 
@@ -139,7 +143,7 @@ struct cell_reader {
     bool is_of_other_gpu = false;
 
     template <typename Value>
-    [[gnu::always_inline]] void operator()(const char* name, Value& value) {
+    void operator()(const char* name, Value& value) {
         if (bad_column != nullptr) return;
         if constexpr (duration<Value>) {
             typename Value::rep count = 0;
@@ -155,8 +159,7 @@ struct cell_reader {
     void operator()(const char* name, auto& value, csv_rule::empty_if /*rule*/) {
         if (bad_column == nullptr && !cells.skip_empty()) (*this)(name, value);
     }
-    [[gnu::always_inline]] void operator()(const char* name, std::size_t& slot,
-                                           csv_rule::gpu_slot /*rule*/) {
+    void operator()(const char* name, std::size_t& slot, csv_rule::gpu_slot /*rule*/) {
         int index = 0;
         (*this)(name, index);
         slot = static_cast<std::size_t>(std::find(gpus.begin(), gpus.end(), index) - gpus.begin());
@@ -174,6 +177,21 @@ struct cell_reader {
         }
     }
 };
+
+template <typename Record>
+[[gnu::noinline]] bool read_carefully(csv_reader& csv, std::size_t column_count,
+                                      const gpu_indices& gpus, Record& record) {
+    if (csv.cells().size() != column_count) {
+        throw csv.error("it has " + std::to_string(csv.cells().size()) +
+                        " cells, but the header has " + std::to_string(column_count));
+    }
+    record = {};
+    cell_reader<any_cells> careful{{csv.cells()}, gpus};
+    Record::fields(record, std::ref(careful));
+    if (careful.bad_column != nullptr)
+        throw csv.error(std::string("its ") + careful.bad_column + " cannot be read");
+    return !careful.is_of_other_gpu;
+}
 
 }  // namespace record_line_detail
 
@@ -202,30 +220,16 @@ void append_line(std::string& out, const Record& record, const gpu_indices& gpus
 // Reads the line that `csv` is at into a `record` that has its defaults. Returns false if the
 // record is of a GPU that is not among `gpus`, and throws, naming the line, if it is damaged.
 template <typename Record>
-bool read_csv_line(csv_reader& csv, std::size_t column_count, const gpu_indices& gpus,
-                   Record& record) {
+[[gnu::flatten]] bool read_csv_line(csv_reader& csv, std::size_t column_count,
+                                    const gpu_indices& gpus, Record& record) {
     using namespace record_line_detail;
     const std::string_view line = csv.record();
     cell_reader<plain_cells> quick{{line.data(), line.data() + line.size()}, gpus};
-    std::size_t columns_read = 0;
-    Record::fields(record, [&](auto&&... column) {
-        columns_read += quick.cells.in <= quick.cells.end ? 1 : 0;
-        quick(column...);
-    });
-    if (quick.bad_column == nullptr && columns_read == column_count &&
+    Record::fields(record, std::ref(quick));
+    if (quick.bad_column == nullptr && quick.cells.count == column_count &&
         quick.cells.in > quick.cells.end)
         return !quick.is_of_other_gpu;
-
-    if (csv.cells().size() != column_count) {
-        throw csv.error("it has " + std::to_string(csv.cells().size()) +
-                        " cells, but the header has " + std::to_string(column_count));
-    }
-    record = {};
-    cell_reader<any_cells> careful{{csv.cells()}, gpus};
-    Record::fields(record, [&](auto&&... column) { careful(column...); });
-    if (careful.bad_column != nullptr)
-        throw csv.error(std::string("its ") + careful.bad_column + " cannot be read");
-    return !careful.is_of_other_gpu;
+    return read_carefully(csv, column_count, gpus, record);
 }
 
 }  // namespace gpumon

@@ -18,7 +18,7 @@ from typing import Any
 from measuring import Build, Figure, Recording, run_benchmark
 
 REPEATS = 12
-MOST_ERROR_PERCENT = {"full:50": 8, "full:200": 2, "full:2000": 0.5}
+MAX_ERROR_PERCENT = {"full:50": 8, "full:200": 2, "full:2000": 0.5}
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def isolated_figures(trace: Trace, regions: Sequence[dict[str, Any]]) -> Iterato
             f"energy of a burst, {kind} ms: mean error",
             100 * statistics.mean(map(abs, errors)) / reference,
             "%",
-            MOST_ERROR_PERCENT.get(kind),
+            MAX_ERROR_PERCENT.get(kind),
             f"{len(pairs)} of {reference:.1f} J; bias {statistics.mean(errors) / reference:+.1%}, "
             f"stated {statistics.mean(stated) / reference:.1%}; "
             f"the counter at both ends {counter_error(trace, kind, reference):.1%}",

@@ -24,7 +24,7 @@ import pandas as pd
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "tests/fixtures"
 FOR_EVER = 1e6  # seconds, for a call that never returns
-PATIENCE = 30  # seconds; only a broken test waits this long
+WAIT_LIMIT_S = 30  # seconds; only a broken test waits this long
 
 
 def python(source):
@@ -48,7 +48,7 @@ def whole_lines(path):
     return data[: data.rfind(b"\n") + 1].decode()
 
 
-def wait_for(condition, what="the condition to come true", timeout=PATIENCE):
+def wait_for(condition, what="the condition to come true", timeout=WAIT_LIMIT_S):
     deadline = time.monotonic() + timeout
     while not (result := condition()):
         assert time.monotonic() < deadline, f"waited in vain for {what}"
@@ -92,7 +92,7 @@ class HeldJob:
         wait_for(lambda: words in whole_lines(self.log), f"the warning {words!r}")
 
     def release(self, status):
-        self.stdout, _ = self.process.communicate(f"exit {status}\n", timeout=PATIENCE)
+        self.stdout, _ = self.process.communicate(f"exit {status}\n", timeout=WAIT_LIMIT_S)
         self.stderr = self.log.read_text()
         assert self.process.returncode == status, self.stderr
 
@@ -150,7 +150,7 @@ class Monitor:
 
     def run(self, *words, status=0, input=None, **options):
         process = self.start(*words, stdin=subprocess.PIPE, **options)
-        stdout, stderr = process.communicate(input, timeout=PATIENCE)
+        stdout, stderr = process.communicate(input, timeout=WAIT_LIMIT_S)
         assert process.returncode == status, stderr
         return subprocess.CompletedProcess(words, process.returncode, stdout, stderr)
 
@@ -171,7 +171,7 @@ class Monitor:
             env={**self.environment(), "GM": self.program},
             capture_output=True,
             text=True,
-            timeout=PATIENCE,
+            timeout=WAIT_LIMIT_S,
         )
 
     def bare(self, *words, status=0):
@@ -182,7 +182,7 @@ class Monitor:
             env=self.environment(),
             capture_output=True,
             text=True,
-            timeout=PATIENCE,
+            timeout=WAIT_LIMIT_S,
         )
         assert result.returncode == status, result.stderr
         return result
@@ -273,7 +273,7 @@ class Monitor:
         process = self.start(*flags, "sh", "-c", script, "sh", *job, stdin=subprocess.PIPE)
         assert process.stdout.readline() == "sent\n"
         self.wait_for_recorder()
-        process.communicate("\n", timeout=PATIENCE)
+        process.communicate("\n", timeout=WAIT_LIMIT_S)
         assert process.returncode == 0
 
     def wait_for_recorder(self):
@@ -284,7 +284,7 @@ class Monitor:
             return all(time.sleep(0.01) or state_of(pid) == "S" for _ in range(15))
 
         # A backlog is seconds of CPU time, which a busy machine hands out slowly.
-        wait_for(is_idle, "the recorder to catch up", timeout=10 * PATIENCE)
+        wait_for(is_idle, "the recorder to catch up", timeout=10 * WAIT_LIMIT_S)
 
     def files(self):
         return sorted(path.name for path in self.folder.iterdir())

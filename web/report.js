@@ -143,7 +143,7 @@
     }
   });
   chooseAmong(all(".pick"), (pick) => {
-    const shape = pick ? pick.closest(".lane").querySelector("path").getAttribute("d") : "";
+    const shape = pick ? pick.closest(".strip").querySelector("path").getAttribute("d") : "";
     document.getElementById("picked").setAttribute("d", shape);
   });
 

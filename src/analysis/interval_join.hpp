@@ -5,10 +5,10 @@
 // *stretches*. The other side is *windows* that follow one another, such as the time that each row
 // describes.
 //
-//     track 0     [----[--]---]      [---]          two stretches
-//     windows   |    1    |    2    |    3    |     its overlaps are 7, 4 and 5 columns
+// For example, the intervals 2-14, 7-10 and 21-26 make two stretches, 2-14 and 21-26. They overlap
+// the windows 0-10, 10-20 and 20-30 for 8, 4 and 5.
 //
-// Intervals can be added ahead of the windows, as their other side's records are often later.
+// Intervals may be added before the windows that they overlap are known.
 #pragma once
 
 #include <deque>

@@ -65,7 +65,7 @@ measurement_options read_options(const gpu_monitor_options* given) {
 void keep(measured outcome, gpu_monitor_measurement& into) {
     into.text = text_summary(outcome.totals, result_style::standard);
     into.json = json_text(to_json(outcome.totals), true);
-    into.html = notebook_html_of(describe(outcome.totals, room::page));
+    into.html = notebook_html_of(describe(outcome.totals, length::full));
     into.totals = std::move(outcome.totals);
     for (const auto& each : outcome.profile) {
         into.profile.push_back({each.temperature_c.value_or(NAN), each.power_w.value_or(NAN),

@@ -6,7 +6,7 @@
 
 namespace gpumon {
 
-document describe(const summary& job, room size, bool can_show_sparklines) {
+document describe(const summary& job, length size, bool can_show_sparklines) {
     const std::string command = shell_words(job.command);
     document report{command.empty() ? "GPU report" : shortened(command, 300), size,
                     can_show_sparklines};

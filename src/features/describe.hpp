@@ -6,6 +6,6 @@
 
 namespace gpumon {
 
-document describe(const summary& job, room size, bool can_show_sparklines = false);
+document describe(const summary& job, length size, bool can_show_sparklines = false);
 
 }  // namespace gpumon

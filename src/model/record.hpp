@@ -31,7 +31,8 @@ enum class arrival : std::uint8_t {
 // dropped, and later the main table's rows are thinned.
 enum class size_policy : std::uint8_t {
     drop_with_detail,
-    // The same, but they do not resume if the disk gets room again, because each needs the last.
+    // These records are dropped with the detail too, but do not resume if the disk gets room again,
+    // because they make sense only in an unbroken series.
     stop_with_detail,
     drop_when_rows_thin,
     keep,

@@ -35,14 +35,6 @@ std::optional<int> count_in(const environment& variables, const char* name) {
     return number >= 0 && number <= max_ranks ? number : std::nullopt;
 }
 
-bool is_recorded(const std::string& name) {
-    const auto is_rank = [&](const launcher& each) {
-        return name == each.rank || name == each.size || name == each.signature;
-    };
-    return name.starts_with("CUDA_") || std::any_of(launchers.begin(), launchers.end(), is_rank) ||
-           std::count(job_id_variables.begin(), job_id_variables.end(), name) != 0;
-}
-
 }  // namespace
 
 launch_context launch_context::of(const environment& variables) {
@@ -73,24 +65,12 @@ std::optional<std::string> launch_context::id() const {
     return formatted("{:016x}", std::hash<std::string>{}(json_line(shared_by_ranks)));
 }
 
-bool spreads_over_nodes(const std::vector<std::string>& command, const environment& variables) {
-    if (command.empty()) return false;
-    const std::string program = command[0].substr(command[0].rfind('/') + 1);
-    if (program == "srun" || program == "aprun" || program == "jsrun") return true;
-    if (!program.starts_with("mpirun") && !program.starts_with("mpiexec")) return false;
-    return count_in(variables, "SLURM_JOB_NUM_NODES") > 1 ||
-           std::any_of(command.begin(), command.end(), [](const std::string& word) {
-               return word == "-H" || word.starts_with("-host") || word.starts_with("--host") ||
-                      word.ends_with("-machinefile");
-           });
-}
-
-named<std::string> recorded_variables(const environment& variables) {
-    named<std::string> kept;
-    for (const auto& [name, value] : variables.variables) {
-        if (is_recorded(name)) kept.emplace_back(name, value);
-    }
-    return kept;
+bool launch_context::is_identifying(const std::string& variable) {
+    const auto is_rank = [&](const launcher& each) {
+        return variable == each.rank || variable == each.size || variable == each.signature;
+    };
+    return std::any_of(launchers.begin(), launchers.end(), is_rank) ||
+           std::count(job_id_variables.begin(), job_id_variables.end(), variable) != 0;
 }
 
 }  // namespace gpumon

@@ -19,13 +19,8 @@ struct launch_context {
     static launch_context of(const environment& variables);
     // A digest of `shared_by_ranks`, or nothing if there is only one rank.
     std::optional<std::string> id() const;
+    // Whether the variable names a rank, the number of ranks, or the scheduler's job.
+    static bool is_identifying(const std::string& variable);
 };
-
-// Picks the few variables that a recording keeps. It keeps no others, because recordings get shared
-// and environments hold secrets.
-named<std::string> recorded_variables(const environment& variables);
-
-// Whether the command starts its processes through a daemon, or on other nodes.
-bool spreads_over_nodes(const std::vector<std::string>& command, const environment& variables);
 
 }  // namespace gpumon

@@ -73,7 +73,7 @@ struct picture {
 using document_block = std::variant<fact, paragraph, subheading, table, numbered_list, picture>;
 
 // A page shows the parts in this order. A terminal shows the verdict last, where it stays on the
-// screen. Only the page has the appendix.
+// screen. Only the HTML page has the appendix.
 enum class part : std::uint8_t { overview, verdict, body, appendix };
 
 struct section {
@@ -89,18 +89,18 @@ struct section {
 };
 
 // How much a document is to hold.
-enum class room : std::uint8_t {
-    screen,  // about one terminal's screen, of 100 columns
-    page,
+enum class length : std::uint8_t {
+    brief,  // about one terminal's screen, of 100 columns
+    full,
 };
 
 struct document {
     std::string title;
-    gpumon::room room = room::page;
+    gpumon::length length = length::full;
     bool can_show_sparklines = false;
     std::deque<section> sections = {};
 
-    bool is_brief() const { return room == room::screen; }
+    bool is_brief() const { return length == length::brief; }
     // Returns the section of that part and title, which is added if there is none yet.
     section& section_for(part in, const std::string& heading = {});
     // The sections of these parts, in this order, without those that are empty.

@@ -13,7 +13,7 @@ import pytest
 
 import gpu_monitor
 from gpu_monitor import _native
-from harness import FIXTURES, PATIENCE, python
+from harness import FIXTURES, WAIT_LIMIT_S, python
 
 TRACED = FIXTURES / "format_1/traced/gpu.csv"
 RANKS = FIXTURES / "format_1/ranks"
@@ -286,7 +286,7 @@ def test_ctrl_c_interrupts_the_library(monitor, unsanitized):
     process = subprocess.Popen(command, cwd=monitor.folder, env=monitor.environment())
     with pipe.open("w"):  # this waits until the library has opened the other end
         process.send_signal(signal.SIGINT)
-        assert process.wait(PATIENCE) == -signal.SIGINT
+        assert process.wait(WAIT_LIMIT_S) == -signal.SIGINT
 
 
 def test_the_c_function_checks_its_arguments(with_library):

@@ -107,8 +107,8 @@ def test_thinning_keeps_a_peak_and_shows_gaps_throttling_and_one_gpu_of_eight(sh
         0,
         "800",
     )
-    assert box(".lane .gap") == pytest.approx([40_000, 0, 10_000], abs=10)
-    assert box(".lane .throttle") == pytest.approx([75_000, 0, 25_000], abs=10)
+    assert box(".strip .hole") == pytest.approx([40_000, 0, 10_000], abs=10)
+    assert box(".strip .throttle") == pytest.approx([75_000, 0, 25_000], abs=10)
     tab.get_by_role("button", name="GPU 7").click()
     point_at(tab, 0.45)
     assert tab.locator("#power output").text_content() == "none"
@@ -124,8 +124,8 @@ def test_merged_ranks_have_the_parts_of_a_single_runs_page(show):
     def parts(recording):
         tab = show(FIXTURES / recording)
         charts = tab.evaluate("[...document.querySelectorAll('.chart')].map(chart => chart.id)")
-        lanes = tab.locator(".lane .side").all_inner_texts()
-        return {*tab.locator("h2").all_inner_texts(), *charts, *lanes}
+        strips = tab.locator(".strip .side").all_inner_texts()
+        return {*tab.locator("h2").all_inner_texts(), *charts, *strips}
 
     alone = parts("format_1/ranks/gpu.vm.0.csv")
     assert {"Phases", "Kernels and copies", "fp32_active", "cpu", "kernels", "train"} < alone

@@ -11,7 +11,7 @@ import urllib.request
 
 import pytest
 
-from harness import FOR_EVER, PATIENCE, free_port, wait_for
+from harness import FOR_EVER, WAIT_LIMIT_S, free_port, wait_for
 
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -23,7 +23,7 @@ def serve(monitor, *flags):
 
 
 def fetch(port, path="/metrics"):
-    return DIRECT.open(f"http://127.0.0.1:{port}{path}", timeout=PATIENCE).read().decode()
+    return DIRECT.open(f"http://127.0.0.1:{port}{path}", timeout=WAIT_LIMIT_S).read().decode()
 
 
 def scrape(port):
@@ -121,7 +121,7 @@ def test_a_hung_driver_holds_up_no_scrape_and_its_values_go(monitor, from_the_st
 def test_slow_and_oversized_requests_are_cut_off(monitor):
     _, port = serve(monitor)
     head = b"GET /metrics HTTP/1.1\r\n"
-    slow = [socket.create_connection(("127.0.0.1", port), PATIENCE) for _ in range(20)]
+    slow = [socket.create_connection(("127.0.0.1", port), WAIT_LIMIT_S) for _ in range(20)]
     assert scrape(port)
     for client, piece, pause in (
         (slow[0], b"a", 0.2),

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from harness import PATIENCE, is_running, python, state_of, wait_for
+from harness import WAIT_LIMIT_S, is_running, python, state_of, wait_for
 
 # Prints each delivery of a signal as it comes, and ends when its stdin does.
 COUNTER = """
@@ -115,7 +115,7 @@ def test_term_ends_the_job_and_leaves_a_whole_recording(monitor):
     process = monitor.start("sleep", 60)
     monitor.wait_for_rows(1)
     process.terminate()
-    assert process.wait(PATIENCE) == -signal.SIGTERM
+    assert process.wait(WAIT_LIMIT_S) == -signal.SIGTERM
     assert monitor.report()["signal"] == signal.SIGTERM
     assert monitor.processes() == {}
 
@@ -124,7 +124,7 @@ def test_kill_of_us_kills_the_job_and_leaves_no_helper(monitor):
     process = monitor.start("sleep", 60)
     monitor.wait_for_rows(1)
     process.kill()
-    process.communicate(timeout=PATIENCE)
+    process.communicate(timeout=WAIT_LIMIT_S)
     wait_for(lambda: not monitor.processes())
     assert monitor.report()["complete"] is False
 
@@ -139,7 +139,7 @@ def test_a_job_that_is_stopped_and_continued_alone_takes_us_along(monitor):
     os.kill(job, signal.SIGSTOP)
     wait_for(lambda: state_of(process.pid) == "T")
     os.kill(job, signal.SIGCONT)
-    process.communicate("", timeout=PATIENCE)
+    process.communicate("", timeout=WAIT_LIMIT_S)
     assert process.returncode == 0
 
 
@@ -148,7 +148,7 @@ def test_cont_to_us_alone_continues_the_job(monitor):
     os.kill(job, signal.SIGSTOP)
     wait_for(lambda: state_of(process.pid) == "T")
     os.kill(process.pid, signal.SIGCONT)
-    process.communicate("", timeout=PATIENCE)
+    process.communicate("", timeout=WAIT_LIMIT_S)
     assert process.returncode == 0
 
 
@@ -166,7 +166,7 @@ class Terminal:
     def type(self, keys, expect):
         os.write(self.fd, keys.encode())
         while expect not in self.seen:
-            assert select.select([self.fd], [], [], PATIENCE)[0], self.seen
+            assert select.select([self.fd], [], [], WAIT_LIMIT_S)[0], self.seen
             self.seen += os.read(self.fd, 4096).decode()
         self.seen = self.seen.partition(expect)[2]
 
@@ -229,7 +229,7 @@ def test_term_ends_a_summary_that_nobody_reads(monitor):
     monitor.wait_for_rows(1)
     wait_for(lambda: monitor.report()["complete"])
     process.terminate()
-    assert process.wait(PATIENCE) == 3
+    assert process.wait(WAIT_LIMIT_S) == 3
 
 
 def test_the_recorders_death_is_told_while_the_job_runs(monitor):

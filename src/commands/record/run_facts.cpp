@@ -4,6 +4,20 @@
 #include "recording/launch_context.hpp"
 
 namespace gpumon {
+namespace {
+
+// A recording keeps only these few variables, because recordings get shared and environments hold
+// secrets.
+named<std::string> recorded_variables(const environment& variables) {
+    named<std::string> kept;
+    for (const auto& [name, value] : variables.variables) {
+        if (name.starts_with("CUDA_") || launch_context::is_identifying(name))
+            kept.emplace_back(name, value);
+    }
+    return kept;
+}
+
+}  // namespace
 
 run_facts facts_for(const sampling_request& request, std::vector<std::string> command,
                     const job_start& start) {

@@ -6,6 +6,7 @@
 #include "base/text/strings.hpp"
 #include "commands/record/run_facts.hpp"
 #include "features/crashes/core_dumps.hpp"
+#include "job/remote_launch.hpp"
 #include "recording/launch_context.hpp"
 #include "recording/writer.hpp"
 

@@ -1,5 +1,7 @@
 #include "commands/report/report.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <list>
 
@@ -21,6 +23,13 @@ bool is_part_of(const std::string& path, const recording_file& recording) {
     return is_same_file(path, recording.path) ||
            std::ranges::any_of(folder_file::all(),
                                [&](const char* name) { return is_same_file(path, folder + name); });
+}
+
+// Each rank needs the buffers that the last one freed. By default malloc would hand them back to
+// the kernel, and faulting them in again takes a tenth of the time of a large job's report.
+void keep_freed_memory() {
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 
 // The files that `report` writes. They are opened first, so that a bad name fails at once.
@@ -69,6 +78,7 @@ std::string report(const report_options& options) {
     const bool has_several = recordings.files.size() > 1;
     if (has_several && options.style != result_style::standard)
         throw user_error("--result-style takes one recording at a time");
+    if (has_several) keep_freed_memory();
 
     report_outputs outputs(recordings);
     output_file* const page_file = outputs.open(options.html, "--html report.html");
@@ -82,9 +92,9 @@ std::string report(const report_options& options) {
     summary job = summarise_job(recordings, options.interval,
                                 {charts.get(), trace ? &*trace : nullptr}, on_left_out);
     job.events.insert(job.events.begin(), remarks.begin(), remarks.end());
-    if (markdown_file != nullptr) markdown_file->write(markdown_of(describe(job, room::page)));
+    if (markdown_file != nullptr) markdown_file->write(markdown_of(describe(job, length::full)));
     job.charts = charts;
-    if (page_file != nullptr) page_file->write(page_of(describe(job, room::page)));
+    if (page_file != nullptr) page_file->write(page_of(describe(job, length::full)));
     if (trace) trace->finish();
     outputs.commit();
 

@@ -10,7 +10,7 @@ std::string text_summary(const summary& job, result_style style, bool can_show_s
     if (style == result_style::sections) return original_sections(job);
     // The original tool knows one host only, so its block cannot tell a merged job's GPUs apart.
     return (job.is_merged() ? "" : original_block(job) + '\n') +
-           text_of(describe(job, room::screen, can_show_sparklines));
+           text_of(describe(job, length::brief, can_show_sparklines));
 }
 
 }  // namespace gpumon

@@ -16,7 +16,7 @@ constexpr std::size_t max_page_points = 120'000;
 constexpr std::size_t max_points_of_ranks = 512;
 constexpr std::size_t max_gpus_of_ranks = 8;
 constexpr std::size_t max_work_slots = 8192;
-constexpr std::size_t max_region_lanes_kept = 512;
+constexpr std::size_t max_region_strips_kept = 512;
 
 // The more series a recording has, the fewer points each gets, so that a page's size is bounded.
 std::size_t max_points_for(const run_facts& facts) {
@@ -112,7 +112,8 @@ void chart_data::add(const row& sample) {
 void chart_data::add(const region_edge& edge) {
     rank_->last_edge = edge.t;
     if (edge.kind == edge_kind::begin) {
-        if (regions_.size() >= max_region_lanes_kept && !region_tracks_.contains(edge.name)) return;
+        if (regions_.size() >= max_region_strips_kept && !region_tracks_.contains(edge.name))
+            return;
         const auto [entry, is_new] = region_tracks_.try_emplace(edge.name, regions_.size());
         if (is_new) regions_.emplace_back();
         if (rank_->open_passes.emplace(edge.pass, entry->second).second)
@@ -125,12 +126,12 @@ void chart_data::add(const region_edge& edge) {
 
 void chart_data::sweep_regions() {
     rank_->passes.advance(nanos::max(), [&](const interval_join::boundary& next) {
-        region_lane& lane = regions_[next.on];
+        region_strip& strip = regions_[next.on];
         const nanos t = rank_->start + next.t;
         if (next.is_start) {
-            lane.stretch_start = t;
+            strip.stretch_start = t;
         } else {
-            lane.covered.add({lane.stretch_start, t});
+            strip.covered.add({strip.stretch_start, t});
         }
     });
 }

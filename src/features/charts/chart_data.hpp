@@ -98,7 +98,7 @@ private:
         interval_join passes = {};
         nanos last_edge{};
     };
-    struct region_lane {
+    struct region_strip {
         interval_set covered{max_drawn_intervals};
         nanos stretch_start{};
     };
@@ -113,7 +113,7 @@ private:
     std::vector<chart_source> gpus_;
     std::optional<chart_source> host_;
     std::map<std::string, interval_join::track> region_tracks_;
-    std::vector<region_lane> regions_;  // by track
+    std::vector<region_strip> regions_;  // by track
 };
 
 }  // namespace gpumon

@@ -9,7 +9,7 @@ class chart_data;
 
 struct charts_feature : feature {
     struct results : feature::results {
-        // It is gathered only when a page is wanted, and is not a field.
+        // The charts' data is gathered only when a page is wanted, and is not in the JSON.
         std::shared_ptr<const chart_data> charts;
     };
 

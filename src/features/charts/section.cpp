@@ -1,6 +1,6 @@
-// The page's pictures over time: lanes above a chart for each metric, all on one time axis.
-#include "features/charts/lanes.hpp"
+// The page's pictures over time: strips above a chart for each metric, all on one time axis.
 #include "features/charts/line_charts.hpp"
+#include "features/charts/strips.hpp"
 #include "features/charts/time_scale.hpp"
 #include "report/document.hpp"
 
@@ -20,8 +20,8 @@ std::string how_to_read(const summary& job, const chart_data& data) {
             " Each point is the mean of several rows, and the band runs from their least to their "
             "greatest.";
     }
-    if (has_load_lanes(job))
-        text += " The height of a GPU's lane is its SM activity, or else its utilisation.";
+    if (has_load_strips(job))
+        text += " The height of a GPU's strip is its SM activity, or else its utilisation.";
     if (job.ranks.size() > 1 && !job.regions.empty())
         text += " A region is drawn wherever any rank was in it.";
     return text;
@@ -38,7 +38,7 @@ void charts_feature::describe(const summary& job, document& report) {
         R"(<div id="timeline"{} data-seconds="{}">{}{}<div id="cursor" hidden></div><div id="selection" hidden></div></div>)"
         "\n",
         job.ranks.size() > 1 ? R"( class="ranks")" : "", to_seconds(job.elapsed),
-        html_lanes(job, data), html_charts(job, data))});
+        html_strips(job, data), html_charts(job, data))});
 }
 
 }  // namespace gpumon

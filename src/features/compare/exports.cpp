@@ -36,7 +36,7 @@ std::string dot_plot(const comparison& result, const char* name, const char* uni
         }
         const std::string label = formatted("{} {}", i + 1, result.results[i].label);
         out += formatted(
-            R"(<div class="row lane dots"><div class="side" title="{}">{}</div><div class="plot"><svg class="time" role="img" aria-label="runs">{}</svg></div></div>)"
+            R"(<div class="row strip dots"><div class="side" title="{}">{}</div><div class="plot"><svg class="time" role="img" aria-label="runs">{}</svg></div></div>)"
             "\n",
             html_text(shortened(label, 300)), html_text(shortened(label, 40)), dots);
     }

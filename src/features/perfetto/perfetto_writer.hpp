@@ -10,9 +10,9 @@
 
 namespace gpumon {
 
-// It takes the records of one rank after another, and writes as they come, so a trace can be far
-// larger than memory. The viewer groups tracks by process, so each rank's host and each of its GPUs
-// pose as one.
+// The writer takes the records of one rank after another, and writes as they come, so a trace can
+// be far larger than memory. The viewer groups tracks by process, so each rank's host and each of
+// its GPUs pose as a process.
 class perfetto_writer {
 public:
     using output = std::function<void(std::string_view)>;

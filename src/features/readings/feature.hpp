@@ -31,7 +31,7 @@ inline std::optional<statistics> statistics_of(const metric_statistics& all, met
     return std::nullopt;
 }
 
-// A few metrics' means over one slot of time, for sparklines and for lanes of many GPUs.
+// A few metrics' means over one slot of time, for sparklines and for strips of many GPUs.
 struct trend_slot {
     static constexpr std::array metrics = {metric::util, metric::sm_active, metric::power,
                                            metric::memory_usage};

@@ -1,4 +1,4 @@
-#include "features/charts/lanes.hpp"
+#include "features/charts/strips.hpp"
 
 #include "features/charts/line_charts.hpp"
 #include "features/charts/time_scale.hpp"
@@ -8,8 +8,8 @@
 namespace gpumon {
 namespace {
 
-constexpr std::size_t max_region_lanes = 6;
-constexpr std::size_t max_work_lanes = 32;
+constexpr std::size_t max_region_strips = 6;
+constexpr std::size_t max_work_strips = 32;
 constexpr std::size_t max_notes = 200;
 
 std::string path(const char* kind, const std::string& shape) {
@@ -18,29 +18,29 @@ std::string path(const char* kind, const std::string& shape) {
 
 std::string rule_at(long x) { return formatted("M{} 0V{}", x, time_scale::height); }
 
-class lane_maker {
+class strip_maker {
 public:
-    lane_maker(const summary& job, const chart_data& data)
+    strip_maker(const summary& job, const chart_data& data)
         : job_(job), data_(data), scale_{job.elapsed} {}
 
-    std::string lanes() && {
+    std::string strips() && {
         add_phases();
         add_regions();
-        if (has_load_lanes(job_)) lanes_ += html_load_lanes(job_);
+        if (has_load_strips(job_)) strips_ += html_load_strips(job_);
         add_work();
         add_throttling();
         add_notes();
-        if (const std::string gaps = scale_.boxes(data_.host().rows.covered.holes());
-            !gaps.empty()) {
-            lanes_ += html_lane("no readings", time_scale::svg("gaps", path("gap", gaps)));
-            marks_ += path("gap", gaps);
+        if (const std::string holes = scale_.boxes(data_.host().rows.covered.holes());
+            !holes.empty()) {
+            strips_ += html_strip("no readings", time_scale::svg("holes", path("hole", holes)));
+            marks_ += path("hole", holes);
         }
         return formatted(
-            R"(<div class="lanes"><div class="tools">{}<button id="reset" disabled>Whole run</button></div>
+            R"(<div class="strips"><div class="tools">{}<button id="reset" disabled>Whole run</button></div>
 {}<div class="row"><div class="side"><output id="now"></output></div><div class="plot" id="axis"></div></div></div>
 <svg class="hidden"><defs><g id="marks">{}</g></defs></svg>
 )",
-            legend(), lanes_, marks_);
+            legend(), strips_, marks_);
     }
 
 private:
@@ -68,7 +68,7 @@ private:
                           html_text(text), html_text(each.limit));
             if (each.t > micros{}) rules += rule_at(scale_.x(each.t));
         }
-        if (!boxes.empty()) lanes_ += html_lane("phases", boxes);
+        if (!boxes.empty()) strips_ += html_strip("phases", boxes);
         marks_ += path("boundary", rules);
     }
 
@@ -77,10 +77,10 @@ private:
         std::size_t count = 0;
         for (const region_summary& region : job_.regions) {
             const interval_set* spans = data_.region(region.name);
-            if (spans == nullptr || count == max_region_lanes) continue;
+            if (spans == nullptr || count == max_region_strips) continue;
             const std::string boxes = scale_.boxes(spans->intervals());
             if (count++ == 0) marks_.insert(0, R"(<path id="picked"/>)");
-            lanes_ += html_lane(
+            strips_ += html_strip(
                 formatted(R"(<button class="pick" aria-pressed="false" title="{}">{}</button>)",
                           html_text(shortened(region.name, 200)),
                           html_text(shortened(region.name, 16))),
@@ -89,8 +89,8 @@ private:
     }
 
     // The height is the share of each moment that the work took, rounded up so that any work shows.
-    void add_work_lane(const std::string& name, time_slots<busy_time> work, std::size_t gpu_count,
-                       bool is_coarse) {
+    void add_work_strip(const std::string& name, time_slots<busy_time> work, std::size_t gpu_count,
+                        bool is_coarse) {
         constexpr double steps = 8;
         if (is_coarse) work.widen_for(8 * job_.elapsed);
         std::vector<double> heights;
@@ -99,43 +99,43 @@ private:
                 busy.seconds / to_seconds(work.width()) / static_cast<double>(gpu_count);
             heights.push_back(std::ceil(std::min(share, 1.0) * steps) / steps);
         }
-        lanes_ += html_lane(html_text(name), scale_.area(html_text(name), heights, work.width()));
+        strips_ += html_strip(html_text(name), scale_.area(html_text(name), heights, work.width()));
     }
 
     void add_work() {
-        std::vector<std::pair<const chart_source*, std::size_t>> lanes;
-        const auto find_lanes = [&](const chart_source& source) {
-            for (std::size_t kind = 0; kind < source.work.size() && lanes.size() < max_work_lanes;
+        std::vector<std::pair<const chart_source*, std::size_t>> strips;
+        const auto find_strips = [&](const chart_source& source) {
+            for (std::size_t kind = 0; kind < source.work.size() && strips.size() < max_work_strips;
                  ++kind) {
-                if (!source.work[kind].slots().empty()) lanes.emplace_back(&source, kind);
+                if (!source.work[kind].slots().empty()) strips.emplace_back(&source, kind);
             }
         };
-        find_lanes(data_.host());
-        std::ranges::for_each(data_.gpus(), find_lanes);
-        for (const auto& [source, kind] : lanes) {
+        find_strips(data_.host());
+        std::ranges::for_each(data_.gpus(), find_strips);
+        for (const auto& [source, kind] : strips) {
             const bool is_host = source == &data_.host();
             const std::string prefix = !is_host && job_.gpus.size() > 1 ? source->name + ' ' : "";
-            // Many lanes are drawn more coarsely, to bound the page's size.
-            add_work_lane(prefix + chart_source::work_names.at(kind), source->work[kind],
-                          is_host ? 1 : data_.gpus_per_source(), lanes.size() > 4);
+            // Many strips are drawn more coarsely, to bound the page's size.
+            add_work_strip(prefix + chart_source::work_names.at(kind), source->work[kind],
+                           is_host ? 1 : data_.gpus_per_source(), strips.size() > 4);
         }
     }
 
     void add_throttling() {
-        std::string strips;
+        std::string marks;
         std::string edge;
         const auto count = std::ssize(data_.gpus());
         for (std::size_t slot = 0; slot < data_.gpus().size(); ++slot) {
             const auto& spans = data_.gpus()[slot].throttled.intervals();
             if (spans.empty()) continue;
-            strips +=
+            marks +=
                 formatted(R"svg(<path class="throttle {}" transform="translate(0 {})" d="{}"/>)svg",
                           line_style(slot), time_scale::height / count * static_cast<long>(slot),
                           scale_.boxes(spans, time_scale::height / count));
             edge += scale_.boxes(spans, time_scale::height / 25);
         }
-        if (strips.empty()) return;
-        lanes_ += html_lane("throttled", time_scale::svg("throttling", strips));
+        if (marks.empty()) return;
+        strips_ += html_strip("throttled", time_scale::svg("throttling", marks));
         marks_ += path("throttled", edge);
     }
 
@@ -154,7 +154,7 @@ private:
                 if (list.size() <= max_notes / 4) rules += rule_at(scale_.x(list[i].t));
             }
             if (!pins.empty())
-                lanes_ += html_lane(std::string(kind) + 's', std::exchange(pins, {}));
+                strips_ += html_strip(std::string(kind) + 's', std::exchange(pins, {}));
         };
         add(job_.messages, "message", [](const message&) { return true; });
         add(job_.events, "event", [](const event& each) {
@@ -166,21 +166,21 @@ private:
     const summary& job_;
     const chart_data& data_;
     time_scale scale_;
-    std::string lanes_;
+    std::string strips_;
     std::string marks_;
 };
 
 }  // namespace
 
-std::string html_lane(const std::string& side, const std::string& content) {
+std::string html_strip(const std::string& side, const std::string& content) {
     return formatted(
-        R"(<div class="row lane"><div class="side">{}</div><div class="plot">{}</div></div>)"
+        R"(<div class="row strip"><div class="side">{}</div><div class="plot">{}</div></div>)"
         "\n",
         side, content);
 }
 
-std::string html_lanes(const summary& job, const chart_data& data) {
-    return lane_maker(job, data).lanes();
+std::string html_strips(const summary& job, const chart_data& data) {
+    return strip_maker(job, data).strips();
 }
 
 }  // namespace gpumon

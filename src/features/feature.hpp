@@ -17,14 +17,14 @@ class pool {
 public:
     virtual ~pool() = default;
     virtual void merge(summary& job, const summary& rank, const rank_placement& place) = 0;
-    // It is called after the last rank, in the order of the features' list.
+    // The pools are finished after the last rank, in the order of feature_list.hpp.
     virtual void finish(summary& /*job*/) {}
 };
 
-// A feature derives from this, and declares anew the parts that it has.
+// The base of every feature. Its members are empty defaults, which a feature hides with its own.
 struct feature {
-    // The members of these two become members of `summary` and of `gpu_summary`, and their `fields`
-    // become keys of the JSON report.
+    // `summary` inherits the members of `results`, and `gpu_summary` those of `gpu_results`. The
+    // members that their `fields` functions visit are the keys of the JSON report.
     struct results {
         static void fields(auto& /*self*/, auto /*visit*/) {}
     };
@@ -38,7 +38,10 @@ struct feature {
     //     void finish(summary&, const run_state&) const;
     struct analyser {};
 
-    static std::unique_ptr<pool> make_pool() { return nullptr; }
+    // A feature that has results also declares how ranks are pooled:
+    //     static std::unique_ptr<pool> make_pool();
+    // It is excused only if a command fills in its results for the whole job.
+    static constexpr bool is_filled_after_pooling = false;
 
     // Adds the feature's sections to the report.
     static void describe(const summary& /*job*/, document& /*report*/) {}

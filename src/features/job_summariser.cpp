@@ -8,7 +8,14 @@ namespace gpumon {
 
 job_summariser::job_summariser(int rank_count) : rank_count_(rank_count) {
     features::for_each([&]<typename Feature>() {
-        if (auto made = Feature::make_pool()) pools_.push_back(std::move(made));
+        if constexpr (requires { Feature::make_pool(); }) {
+            pools_.push_back(Feature::make_pool());
+        } else {
+            static_assert(Feature::is_filled_after_pooling ||
+                              (std::is_same_v<typename Feature::results, feature::results> &&
+                               std::is_same_v<typename Feature::gpu_results, feature::gpu_results>),
+                          "a feature with results needs make_pool, or merged reports lose them");
+        }
     });
 }
 
@@ -27,7 +34,7 @@ void job_summariser::merge(const rank_overlap& overlap, const summary& rank) {
 }
 
 summary job_summariser::finish() && {
-    // Pooling keeps less detail, to bound its memory, and one rank needs none of that.
+    // Pools drop detail to bound their memory, so a job of one rank uses that rank's own summary.
     if (only_rank_) return std::move(*only_rank_);
     job_.missing_ranks = ranks_missing_from(job_.ranks, rank_count_);
     for (const auto& each : pools_) each->finish(job_);

@@ -9,7 +9,7 @@
 
 namespace gpumon {
 
-// It takes each record before the analysers do.
+// The summariser gives each record to the run_state first, so analysers find it up to date.
 class run_state {
 public:
     explicit run_state(run_facts facts);

@@ -1,4 +1,5 @@
-// What a job came to. Its fields are the JSON report. A single run is a job of one rank.
+// The summary holds every result of a job, and is what the JSON report prints. A single run is a
+// job of one rank.
 #pragma once
 
 #include "analysis/findings/finding.hpp"
@@ -48,7 +49,7 @@ struct gpu_summary : features::applied_to<summary_detail::gpu_parts> {
     }
 };
 
-// It also has the members of every feature's `results`.
+// A job's summary has the members below, and inherits those of every feature's `results`.
 struct summary : run_outcome, features::applied_to<summary_detail::job_parts> {
     int format = format_version;
     std::vector<std::string> command;

@@ -78,3 +78,15 @@ def test_bash_completes(monitor, typed, offered):
     words = f"COMP_WORDS=(gpu_monitor {typed}); COMP_CWORD={len(typed.split())}"
     script = f"source {ROOT}/share/completion.bash; {words}; _gpu_monitor; echo ${{COMPREPLY[@]}}"
     assert sorted(set(monitor.shell(script).stdout.split())) == offered
+
+
+def test_every_feature_is_in_the_list_of_features():
+    folder = ROOT / "src/features"
+    declared = {
+        name
+        for header in folder.glob("*/feature.hpp")
+        for name in re.findall(r"struct (\w+) : feature \{", header.read_text())
+    }
+    assert declared == {f"{path.parent.name}_feature" for path in folder.glob("*/feature.hpp")}
+    listed = re.findall(r"^ +(\w+_feature)\b", (folder / "feature_list.hpp").read_text(), re.M)
+    assert set(listed) == declared

@@ -12,7 +12,10 @@ GOLDEN = FIXTURES / "release_1.0.0/reports"
 RECORDINGS = sorted(
     str(path.relative_to(GOLDEN).with_suffix("")) for path in GOLDEN.rglob("*.json")
 )
-FILLED = re.compile(r"/(phases|trace|last_regions|regions/\d+/(mean_power_w|findings|undecided))")
+FILLED = re.compile(
+    r"/(phases|trace|last_regions|gpus/\d+/energy_counter_j"
+    r"|regions/\d+/(mean_power_w|gpu|findings|undecided))"
+)
 
 
 def differences(old, new, path=""):

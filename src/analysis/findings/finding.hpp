@@ -15,6 +15,8 @@ struct finding {
     bool likely = false;          // the evidence is indirect
     named<double> evidence = {};
     double priority = 0;  // orders findings; roughly the share of the time that a fix could win
+    // Reports show this in place of `text` where the JSON's fixed wording would read badly.
+    std::optional<std::string> shown_text = {};
 
     static void fields(auto& self, auto visit) {
         visit("id", self.id);

@@ -217,18 +217,23 @@ finding finding_of(const evidence::straggler& seen) {
 }
 
 finding finding_of(const evidence::rank_failed& seen) {
-    return {.id = finding_id::rank_failed,
-            .text = formatted("{} of {} ranks failed, and the first was {}, {}at {:.1f} s: {}.",
-                              seen.failed_count, seen.rank_count, seen.who,
-                              seen.breaks_off ? "whose recording breaks off " : "", seen.t_s,
-                              seen.breaks_off ? "its node died, or all its processes were killed"
-                                              : "report on " + seen.file + " alone for why"),
-            .priority = failure_priority};
+    const std::string details =
+        formatted("{}, {}at {:.1f} s: {}.", seen.who,
+                  seen.breaks_off ? "whose recording breaks off " : "", seen.t_s,
+                  seen.breaks_off ? "its node died, or all its processes were killed"
+                                  : "report on " + seen.file + " alone for why");
+    finding found{.id = finding_id::rank_failed,
+                  .text = formatted("{} of {} ranks failed, and the first was {}",
+                                    seen.failed_count, seen.rank_count, details),
+                  .priority = failure_priority};
+    if (seen.rank_count == 1) found.shown_text = "The only recorded rank failed. It was " + details;
+    return found;
 }
 
 finding finding_of_job(finding worst, const std::string& rank, std::size_t gpu_count,
                        std::size_t job_gpu_count) {
     const auto count = static_cast<double>(gpu_count);
+    if (job_gpu_count == 1) worst.shown_text = formatted("In {}: {}", rank, worst.text);
     worst.text =
         formatted("On {} of {} GPUs; worst in {}: {}", gpu_count, job_gpu_count, rank, worst.text);
     worst.evidence.emplace_back("gpu_count", count);
@@ -253,6 +258,10 @@ std::string undecided::passes_too_short() {
 std::string undecided::rows_cover_only(double share) {
     return formatted("Rows cover only {} of the run, and the findings are of that time alone.",
                      share_text(share));
+}
+
+std::string undecided::omitted(std::size_t count) {
+    return formatted("This list leaves out {} more: report on a rank's recording alone.", count);
 }
 
 std::string undecided::in_rank(const std::string& rank, const std::string& text) {

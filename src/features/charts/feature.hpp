@@ -13,6 +13,7 @@ struct charts_feature : feature {
         std::shared_ptr<const chart_data> charts;
     };
 
+    static constexpr bool is_filled_after_pooling = true;
     static void describe(const summary& job, document& report);
 };
 

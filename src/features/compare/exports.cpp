@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "base/text/format.hpp"
+#include "features/compare/comparison_document.hpp"
 #include "features/compare/exports.hpp"
-#include "features/compare/outline.hpp"
 #include "features/compare/trial.hpp"
 #include "report/html.hpp"
 #include "report/markdown.hpp"
@@ -46,15 +46,15 @@ std::string dot_plot(const comparison& result, const char* name, const char* uni
 }  // namespace
 
 std::string comparison_text(const comparison& result) {
-    return titled_text_of(outline_of(result, 32));
+    return titled_text_of(document_of(result, 32));
 }
 
 std::string comparison_markdown(const comparison& result) {
-    return markdown_of(outline_of(result, 300));
+    return markdown_of(document_of(result, 300));
 }
 
 std::string comparison_html(const comparison& result) {
-    document page = outline_of(result, 120);
+    document page = document_of(result, 120);
     page.title = "gpu_monitor compare";
     page.sections.front().add(
         picture{dot_plot(result, compared::time, "s") + dot_plot(result, compared::energy, "J")});

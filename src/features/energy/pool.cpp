@@ -18,8 +18,15 @@ public:
             std::optional<std::string>& remark = job.gpus[placed.number].energy.remark;
             if (!remark) remark = added.remark;
 
-            auto& [energy, seconds] = sensors_[placed.sensor];
+            auto& [energy, seconds, is_counter_known] = sensors_[placed.sensor];
             if (!added.joules) continue;
+            // A counter gives only a recording's total, so one that overlaps another in part spoils
+            // it.
+            if (placed.new_sensor_time_share > negligible_overlap) {
+                is_counter_known = is_counter_known && added.counter_j &&
+                                   placed.new_sensor_time_share > 1 - negligible_overlap;
+                add_known(energy.counter_j, added.counter_j, placed.new_energy_share);
+            }
             if (!energy.method) energy.method = added.method;
             add_known(energy.joules, added.joules, placed.new_energy_share);
             add_known(energy.error_j, added.error_j, placed.new_sensor_time_share);
@@ -45,6 +52,7 @@ private:
     struct sensor_total {
         energy_summary energy;
         double seconds = 0;
+        bool is_counter_known = true;
     };
     struct powered_gpu {
         std::size_t sensor = 0;
@@ -58,7 +66,8 @@ private:
                           [](const auto& each) { return each.first == about(metric::power).name; });
             return;
         }
-        auto& [energy, seconds] = unclaimed.mapped();
+        auto& [energy, seconds, is_counter_known] = unclaimed.mapped();
+        if (!is_counter_known) energy.counter_j.reset();
         energy.remark = gpu.energy.remark;
         gpu.energy = energy;
         derive_mean_power(gpu, seconds);

@@ -86,7 +86,7 @@ struct gap_summary {
     std::int64_t gaps = 0;
     std::vector<idle_gap> longest;
     std::optional<int> rank;  // whose trace this is, in a merged job
-    // The remaining members are not fields.
+    // The remaining members are not in the JSON.
     std::string recording;  // the name of that rank
     // Short work that is followed by a short gap, as when the GPU waits for each launch:
     std::int64_t starved_launches = 0;

@@ -1,13 +1,12 @@
 // Pools the traces of ranks. Each rank traces only its own processes, so nothing counts twice.
 #include "analysis/statistics/running_variance.hpp"
+#include "features/kernels/records.hpp"
+#include "features/ranks/keep_longest.hpp"
 #include "features/ranks/placement.hpp"
 #include "features/summary.hpp"
 
 namespace gpumon {
 namespace {
-
-// As in one recording, the kernels beyond this many names share one entry.
-constexpr std::size_t max_job_kernels = 20'000;
 
 running_variance timed_launches(const kernel_summary& kernel) {
     if (!kernel.mean_s) return {};
@@ -57,11 +56,11 @@ public:
         if (!rank.trace) return;
         trace_summary& all = job.trace ? *job.trace : job.trace.emplace();
         all.lost += rank.trace->lost;
-        for (const kernel_summary& kernel : rank.trace->kernels) {
-            const bool has_room =
-                kernels_.size() < max_job_kernels || kernels_.contains(kernel.name);
-            merge_into(kernels_[has_room ? kernel.name : "(further kernels)"], kernel);
-        }
+        for (const kernel_summary& kernel : rank.trace->kernels)
+            merge_into(kernel.name == further_kernels ? further_ : kernels_[kernel.name], kernel);
+        for (const kernel_summary& kernel :
+             keep_longest(kernels_, max_distinct_ops, &kernel_summary::total_s))
+            merge_into(further_, kernel);
         for (const copy_summary& copy : rank.trace->copies)
             merge_into(copies_[{copy.direction, copy.host_memory}], copy);
         if (const auto& paging = rank.trace->managed_memory)
@@ -78,6 +77,7 @@ public:
 
     void finish(summary& job) override {
         if (!job.trace) return;
+        if (further_.count > 0) kernels_[further_kernels] = further_;
         for (auto& [name, kernel] : kernels_)
             job.trace->kernels.emplace_back(std::move(kernel)).name = name;
         for (auto& [key, copy] : copies_) {
@@ -90,6 +90,7 @@ public:
 
 private:
     std::map<std::string, kernel_summary> kernels_;
+    kernel_summary further_;  // the sum of the kernels that were too short to keep their names
     std::map<std::pair<std::string, std::optional<std::string>>, copy_summary> copies_;
 };
 

@@ -16,6 +16,11 @@ constexpr const char* fill = "fill";
 constexpr const char* paging = "paging";  // of managed memory
 }  // namespace gpu_op_type
 
+// A job that generates kernels without end must not use up our memory, so a recording or a merged
+// job tells only this many ops apart. The other kernels share one name.
+constexpr std::size_t max_distinct_ops = 20'000;
+constexpr const char* further_kernels = "(further kernels)";
+
 // What all executions of one op have in common. Ops are numbered from 0.
 struct gpu_op_definition {
     static constexpr record_traits traits{.file = "operations.jsonl", .is_retried = true};

@@ -51,7 +51,7 @@ bool has_untimed(const trace_summary& trace) {
 std::string trace_notes(const summary& job, std::span<const kernel_summary> shown) {
     const trace_summary& trace = *job.trace;
     std::vector<std::string> notes;
-    if (job.ranks.size() > 1) notes.emplace_back("Counts and totals add up over the ranks.");
+    if (job.is_merged()) notes.emplace_back("Counts and totals add up over the ranks.");
     if (std::ranges::any_of(shown, &kernel_summary::shape_varies))
         notes.emplace_back("+ The shape varies; this is the longest launch's.");
     if (has_untimed(trace))

@@ -21,8 +21,8 @@ std::vector<phase> phases_of(const run_history& history, const std::vector<devic
     std::vector<phase> phases;
     for (found_phase& each :
          find_phases(times, history.over_time().width(), gpus.size(), elapsed)) {
-        each.made.judged = judge(history.sum(each.first_slot, each.end_slot), gpus, extent::part);
-        phases.push_back(std::move(each.made));
+        each.phase.judged = judge(history.sum(each.first_slot, each.end_slot), gpus, extent::part);
+        phases.push_back(std::move(each.phase));
     }
     return phases;
 }

@@ -19,7 +19,7 @@ struct behaviour_times {
 };
 
 struct found_phase {
-    phase made;  // its verdict is left to the caller
+    gpumon::phase phase;  // its verdict is left to the caller
     std::size_t first_slot;
     std::size_t end_slot;
 };

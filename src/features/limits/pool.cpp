@@ -8,10 +8,15 @@
 namespace gpumon {
 namespace {
 
-// A behaviour that has this id. The last such is `mixed` for an undecided phase, which is work.
+// A rank's phase has only a finding's id, which several behaviours can share. This list has one
+// behaviour to stand for each id. An undecided phase counts as work, so `mixed` stands for it.
+constexpr std::array standing_for_ids = {
+    behaviour::idle,    behaviour::waiting,       behaviour::pcie_in, behaviour::dram,
+    behaviour::few_sms, behaviour::low_occupancy, behaviour::fp32,    behaviour::mixed};
+
 std::optional<behaviour> behaviour_with_id(std::string_view id) {
-    for (std::size_t i = behaviour_count; i-- > 0;) {
-        if (finding_id_of(static_cast<behaviour>(i)) == id) return static_cast<behaviour>(i);
+    for (const behaviour kind : standing_for_ids) {
+        if (finding_id_of(kind) == id) return kind;
     }
     return std::nullopt;
 }
@@ -37,8 +42,8 @@ public:
         job.judged.merge(verdicts_.result(job));
         for (found_phase& each :
              find_phases(over_time_.slots(), over_time_.width(), ranks_.size(), job.elapsed)) {
-            each.made.judged = verdict_during(interval_of(each.made), job);
-            job.phases.push_back(std::move(each.made));
+            each.phase.judged = verdict_during(interval_of(each.phase), job);
+            job.phases.push_back(std::move(each.phase));
         }
     }
 

@@ -28,11 +28,25 @@ void add_throttle_lines(section& into, const summary& job, std::size_t max_lines
         into.add_paragraph("", formatted("report --json has {} more.", count - max_lines));
 }
 
+// Names each id among the findings that do not fit the screen, once.
+std::vector<std::string> findings_off_screen(std::span<const finding> all) {
+    const auto shown = all.first(std::min(all.size(), max_findings_on_screen));
+    const auto rest = all.subspan(shown.size());
+    std::vector<std::string> names;
+    for (const finding& each : rest) {
+        const auto count =
+            static_cast<std::size_t>(std::ranges::count(rest, each.id, &finding::id));
+        std::string name = std::ranges::count(shown, each.id, &finding::id) == 0
+                               ? each.id
+                               : count_text(count, formatted("more {} finding", each.id));
+        if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+    }
+    return names;
+}
+
 void add_brief_verdict(section& into, const summary& job) {
     into.add(verdict_list(job.judged, max_findings_on_screen, 0));
-    std::vector<std::string> rest;
-    for (std::size_t i = max_findings_on_screen; i < job.judged.findings.size(); ++i)
-        rest.push_back(job.judged.findings[i].id);
+    const std::vector<std::string> rest = findings_off_screen(job.judged.findings);
     if (!rest.empty())
         into.add_paragraph("", "Also " + join(rest, ", ") + ": see report --json or --html.");
     into.add(verdict_list(job.judged, 0, max_undecided_on_screen));

@@ -35,10 +35,11 @@ struct ranks_feature : feature {
     struct results {
         std::vector<rank_summary> ranks;
         std::vector<int> missing_ranks;
-        std::optional<std::string> clock;  // how several recordings were aligned
-        bool may_count_twice = false;      // some GPUs have no UUID
+        std::optional<std::string> clock;          // how several recordings were aligned
+        bool may_count_twice = false;              // some GPUs have no UUID
+        std::optional<rank_summary> first_failed;  // in a merged job; it is not in the JSON
 
-        // Whether this was pooled from ranks, and is not simply one recording's summary.
+        // Whether the job has several ranks, even if only one of them has a recording.
         bool is_merged() const { return ranks.size() + missing_ranks.size() > 1; }
 
         static void fields(auto& self, auto visit) {
@@ -49,10 +50,13 @@ struct ranks_feature : feature {
         }
     };
 
-    // These are known only in a merged job, and are not fields.
+    // Only a merged job fills in these members, and they are not in the JSON.
     struct gpu_results : feature::gpu_results {
         std::set<int> recorded_by;
         std::set<int> used_by;  // the ranks that held memory on the GPU
+        // Different GPUs can have one host name and index, as in containers. They are numbered
+        // from 1.
+        std::optional<int> namesake_number;
 
         std::vector<int> ranks() const {
             const std::set<int>& known = used_by.empty() ? recorded_by : used_by;

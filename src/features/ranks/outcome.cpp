@@ -33,6 +33,7 @@ void settle_outcome(summary& job, const std::vector<rank_details>& ranks) {
     job.signal = first.signal;
     job.timed_out = first.timed_out;
     if (failed.empty()) return;
+    job.first_failed = static_cast<const rank_summary&>(first);
     job.judged.add(finding_of(evidence::rank_failed{failed.size(), ranks.size(), first.name(),
                                                     first.file.value_or(""),
                                                     to_seconds(first.end()), breaks_off(first)}));

@@ -10,6 +10,17 @@ namespace {
 
 constexpr std::size_t regions_kept_by_rank = 8;
 
+// `gpus` are sorted, so those with one host name and index are neighbours.
+void number_namesakes(std::vector<gpu_summary>& gpus) {
+    for (std::size_t i = 1; i < gpus.size(); ++i) {
+        gpu_summary& previous = gpus[i - 1];
+        if (gpus[i].host != previous.host || gpus[i].label() != previous.label()) continue;
+        const int number = previous.namesake_number.value_or(1);
+        previous.namesake_number = number;
+        gpus[i].namesake_number = number + 1;
+    }
+}
+
 class ranks_pool final : public pool {
 public:
     void merge(summary& job, const summary& rank, const rank_placement& place) override {
@@ -33,6 +44,7 @@ public:
             // Shorter names go first, so that n9 comes before n10.
             return std::tuple(gpu.host.value_or("").size(), gpu.host, gpu.index, gpu.mig);
         });
+        number_namesakes(job.gpus);
         std::vector<rank_details> ranks;
         ranks.reserve(last_tries_.size());
         for (auto& [key, rank] : last_tries_) ranks.push_back(std::move(rank));

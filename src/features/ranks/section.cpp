@@ -43,10 +43,12 @@ void ranks_feature::describe(const summary& job, document& report) {
                            count_text(card_count(job), "GPU"), count_text(hosts.size(), "host"),
                            duration_text(to_seconds(job.elapsed)))});
     if (!job.missing_ranks.empty()) {
+        const bool is_one = job.missing_ranks.size() == 1;
         overview.add(paragraph{"Missing",
-                               formatted("No recording of {}: their outcome is unknown, and GPUs "
-                                         "or time that only they saw are not counted.",
-                                         ranks_text(job.missing_ranks)),
+                               formatted("No recording of {}: {} outcome is unknown, and GPUs "
+                                         "or time that only {} saw are not counted.",
+                                         ranks_text(job.missing_ranks), is_one ? "its" : "their",
+                                         is_one ? "it" : "they"),
                                false});
     }
     if (job.may_count_twice) {

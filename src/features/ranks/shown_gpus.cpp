@@ -2,14 +2,20 @@
 
 #include "analysis/statistics/inference.hpp"
 #include "base/text/format.hpp"
+#include "report/text_layout.hpp"
 
 namespace gpumon {
+
+std::string name_with_host(const gpu_summary& gpu, std::size_t max_host_width) {
+    return formatted("{} GPU {}{}", shortened(gpu.host.value_or("unknown"), max_host_width),
+                     gpu.label(),
+                     gpu.namesake_number ? formatted(" #{}", *gpu.namesake_number) : "");
+}
 
 std::string name_in_job(const summary& job, const gpu_summary& gpu) {
     if (!job.is_merged()) return "GPU " + gpu.label();
     const std::vector<int> ranks = gpu.ranks();
-    return formatted("{} GPU {}{}", gpu.host.value_or("unknown"), gpu.label(),
-                     ranks.empty() ? "" : " (" + ranks_text(ranks) + ")");
+    return name_with_host(gpu) + (ranks.empty() ? "" : " (" + ranks_text(ranks) + ")");
 }
 
 std::size_t card_count(const summary& job) {

@@ -5,6 +5,9 @@
 
 namespace gpumon {
 
+// "n1 GPU 2", or "n1 GPU 2 #3" for the third GPU that has that name.
+std::string name_with_host(const gpu_summary& gpu, std::size_t max_host_width = SIZE_MAX);
+
 // "GPU 2", or in a merged job "n1 GPU 2 (rank 6)".
 std::string name_in_job(const summary& job, const gpu_summary& gpu);
 

@@ -4,6 +4,11 @@
 #include "features/ranks/shown_gpus.hpp"
 
 namespace gpumon {
+namespace {
+
+constexpr std::size_t max_pooled_undecided = 16;
+
+}  // namespace
 
 verdict_origin::verdict_origin(const summary& rank, const rank_placement& place)
     : rank_name(place.rank.name()) {
@@ -26,16 +31,31 @@ void verdict_pool::add(const verdict& judged, const verdict_origin& origin) {
             all.is_on_gpu[number] = true;
         }
     }
-    if (undecided_.empty() && !judged.undecided.empty())
-        undecided_.push_back(undecided::in_rank(origin.rank_name, judged.undecided[0]));
+    for (const std::string& sentence : judged.undecided) {
+        std::string line = undecided::in_rank(origin.rank_name, sentence);
+        if (std::ranges::count(undecided_, line) > 0) continue;
+        if (undecided_.size() < max_pooled_undecided) {
+            undecided_.push_back(std::move(line));
+        } else {
+            ++undecided_omitted_;
+        }
+    }
 }
 
 verdict verdict_pool::result(const summary& job) const {
     verdict judged{{}, undecided_};
+    if (undecided_omitted_ > 0) judged.undecided.push_back(undecided::omitted(undecided_omitted_));
     for (const auto& [id, all] : findings_) {
-        const auto count = std::count(all.is_on_gpu.begin(), all.is_on_gpu.end(), true);
-        judged.add(finding_of_job(all.worst, all.worst_rank, static_cast<std::size_t>(count),
-                                  card_count(job)));
+        std::size_t count = 0;
+        std::set<int> indices;
+        for (std::size_t number = 0; number < all.is_on_gpu.size(); ++number) {
+            if (!all.is_on_gpu[number]) continue;
+            ++count;
+            indices.insert(job.gpus[number].index);
+        }
+        finding found = finding_of_job(all.worst, all.worst_rank, count, card_count(job));
+        found.gpus.assign(indices.begin(), indices.end());
+        judged.add(std::move(found));
     }
     return judged;
 }

@@ -30,7 +30,10 @@ private:
     };
 
     std::map<std::string, pooled> findings_;  // by id
-    std::vector<std::string> undecided_;      // only the first rank's first
+    // The pool keeps the first few `undecided` sentences, each led by its rank, and counts the
+    // rest.
+    std::vector<std::string> undecided_;
+    std::size_t undecided_omitted_ = 0;
 };
 
 }  // namespace gpumon

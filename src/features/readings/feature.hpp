@@ -65,7 +65,7 @@ struct readings_feature : feature {
     struct gpu_results {
         metric_statistics metrics;
         named<double> throttle;  // for each reason that held, its share of the time
-        trend over_time;         // not a field
+        trend over_time;         // not in the JSON
 
         std::optional<double> mean(metric id) const {
             const auto found = statistics_of(metrics, id);

@@ -39,8 +39,8 @@ std::vector<gpu_column> cost_columns(const summary& job) {
             mean_column("mean temp", metric::temp),
             mean_column("SM clock", metric::sm_clock),
             // The process list is read only now and then, and can miss a short visit.
-            {job.ranks.size() > 1 ? "rank's peak memory" : "job's peak memory", unit::bytes,
-             peak_memory, "none seen"}};
+            {job.is_merged() ? "rank's peak memory" : "job's peak memory", unit::bytes, peak_memory,
+             "none seen"}};
 }
 
 std::vector<gpu_column> activity_columns() {
@@ -56,10 +56,9 @@ std::vector<gpu_column> activity_columns() {
             mean_column("PCIe out", metric::pcie_tx)};
 }
 
-// "0", or among several ranks "node7:0".
+// "0", or among several ranks "node7 GPU 0".
 std::string short_label(const summary& job, const gpu_summary& gpu) {
-    return job.is_merged() ? shortened(gpu.host.value_or("?"), 20) + ':' + gpu.label()
-                           : gpu.label();
+    return job.is_merged() ? name_with_host(gpu, 20) : gpu.label();
 }
 
 std::vector<const gpu_summary*> gpus_to_show(const summary& job, const document& report) {
@@ -172,7 +171,7 @@ void add_host(section& overview, const summary& job) {
     if (const auto rss = statistics_of(job.host_metrics, metric::rss))
         parts.push_back(quantity_text(metric::rss, rss->max) + " resident at most");
     if (!parts.empty())
-        overview.add(fact{"Host", join(parts, ", "), job.ranks.size() > 1 ? "for each rank" : ""});
+        overview.add(fact{"Host", join(parts, ", "), job.is_merged() ? "for each rank" : ""});
 }
 
 }  // namespace

@@ -53,9 +53,11 @@ struct regions_feature : feature {
     struct results {
         std::vector<region_summary> regions;    // the longest first
         std::vector<std::string> last_regions;  // the last few names to begin, in order
+        std::int64_t regions_omitted = 0;  // the shortest names, for which a merged job has no room
 
         static void fields(auto& self, auto visit) {
             visit("regions", self.regions);
+            visit("regions_omitted", self.regions_omitted);
             visit("last_regions", self.last_regions);
         }
     };

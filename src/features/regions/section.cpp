@@ -48,7 +48,7 @@ std::string region_notes(const summary& job, std::span<const region_summary> sho
         notes += " ~ Too short to tell from its surroundings.";
     if (any([](const auto& each) { return each.energy_partial; }))
         notes += " Some power readings are missing, so energy is partial.";
-    if (job.ranks.size() > 1) {
+    if (job.is_merged()) {
         notes +=
             " Count, total and energy add up over the ranks; power is the mean for one rank's "
             "GPUs.";
@@ -59,6 +59,9 @@ std::string region_notes(const summary& job, std::span<const region_summary> sho
     }
     if (shown.size() < job.regions.size())
         notes += formatted(" report --json has {} more.", job.regions.size() - shown.size());
+    if (job.regions_omitted > 0)
+        notes += formatted(" The merged report leaves out the shortest {}.",
+                           count_text(static_cast<std::size_t>(job.regions_omitted), "name"));
     return notes;
 }
 

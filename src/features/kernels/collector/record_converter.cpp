@@ -5,9 +5,6 @@
 namespace gpumon {
 namespace {
 
-// A job that generates kernels without end must not use up our memory.
-constexpr std::size_t max_operations = 20'000;
-
 // Each op's type and name, in the order of trace::op_kind.
 constexpr auto op_kinds = std::to_array<std::pair<const char*, const char*>>({
     {gpu_op_type::kernel, ""},
@@ -31,10 +28,10 @@ constexpr std::array host_memories = {"", "pageable", "pinned", "managed"};
 int op_catalogue::id_of(const trace::record& record, const traced_process& process, batch& out) {
     const auto [type, fixed_name] = op_kinds.at(static_cast<std::size_t>(record.kind));
     const bool is_kernel = record.kind == trace::op_kind::kernel;
-    const bool has_room = ids_.size() < max_operations;
+    const bool has_room = ids_.size() < max_distinct_ops;
     const std::string name = !is_kernel ? fixed_name
                              : has_room ? process.name_at(record.name)
-                                        : "(further kernels)";
+                                        : further_kernels;
     const int registers = is_kernel && has_room ? record.registers : 0;
     const auto [entry, is_new] = ids_.try_emplace({record.kind, record.memory, registers, name},
                                                   static_cast<int>(ids_.size()));
@@ -54,7 +51,7 @@ int record_converter::op_of(const trace::record& record, batch& out) {
         static_cast<std::uint64_t>(record.kind) << 8U | static_cast<std::uint64_t>(record.memory);
     if (const auto known = op_ids_.find(key); known != op_ids_.end()) return known->second;
     const int id = ops_->id_of(record, *process_, out);
-    if (op_ids_.size() < 2 * max_operations) op_ids_.emplace(key, id);
+    if (op_ids_.size() < 2 * max_distinct_ops) op_ids_.emplace(key, id);
     return id;
 }
 

@@ -1,4 +1,4 @@
-#include "features/compare/outline.hpp"
+#include "features/compare/comparison_document.hpp"
 
 #include <algorithm>
 
@@ -287,7 +287,7 @@ std::string quantity_title(const std::string& name) {
     return name == compared::peak_memory ? "peak memory" : name;
 }
 
-document outline_of(const comparison& result, std::size_t name_width) {
+document document_of(const comparison& result, std::size_t name_width) {
     std::deque<section> sections = {overview_of(result, name_width),
                                     commands_of(result, name_width), failures_of(result)};
     const auto& results = result.results;

@@ -7,7 +7,7 @@
 namespace gpumon {
 
 // `name_width` is the room for a command or a kernel in a table.
-document outline_of(const comparison& result, std::size_t name_width);
+document document_of(const comparison& result, std::size_t name_width);
 
 // Returns a quantity's title, such as "time", "region solve" or "peak memory".
 std::string quantity_title(const std::string& name);

@@ -116,6 +116,7 @@ typedef int (*gpu_monitor_text_handler)(void* context, const char* name, const c
  *   table.csv      the main table in its own columns, with each message as a row
  *   imported.csv   instead of that, another tool's log in our columns and units
  *   the rest       the files of the recording's folder, under their own names
+ *   warnings.jsonl a JSON string for each damaged file of the folder, if there is any
  * events.jsonl comes once more at the end, to say what was left out. `interval_ms` is for a log
  * that has no times; otherwise pass 0. After a failure, discard what the handler got. */
 GPU_MONITOR_API gpu_monitor_status gpu_monitor_read(const char* path, int64_t interval_ms,

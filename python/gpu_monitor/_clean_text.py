@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 CleanFiles = dict[str, bytes]
 # These files can be far larger than the rest, and a figure does not need them.
 DETAIL_FILES = ("trace.csv", "counters.csv")
+# This is no file of the recording. A reader gives it a JSON string for each damaged file.
+WARNINGS_FILE = "warnings.jsonl"
 # The apostrophe that keeps a spreadsheet from taking a cell's text for a formula.
 FORMULA_GUARD = r"^'(?=[' ]*[=+\-@\t\r])"
 

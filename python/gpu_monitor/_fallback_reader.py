@@ -10,11 +10,21 @@ import codecs
 import contextlib
 import csv
 import io
+import json
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ._clean_text import DETAIL_FILES, FORMULA_GUARD, CleanFiles, json_lines, read_csv, run_facts
+from ._clean_text import (
+    DETAIL_FILES,
+    FORMULA_GUARD,
+    WARNINGS_FILE,
+    CleanFiles,
+    json_lines,
+    read_csv,
+    run_facts,
+)
+from ._sound_lines import sound_csv, sound_json
 from ._table import READING, SMI_FIELDS, numbers, samples_and_messages
 
 if TYPE_CHECKING:
@@ -25,8 +35,7 @@ HEADER = re.compile(
     r"^.*?(?:\b(?:elapsed_time|timestamp)\b).*[,;\t].*$|^.*[,;\t].*\b(?:elapsed_time|timestamp)\b.*$",
     re.I | re.M,
 )
-NUMBER_OR_NOTHING = rb"(?:-?\d+(?:\.\d*)?(?:[eE][-+]?\d\d?)?)?"
-JSON_FILES = ("run", "devices", "messages", "events", "operations")
+JSON_FILES = ("run.jsonl", "devices.jsonl", "messages.jsonl", "events.jsonl", "operations.jsonl")
 
 
 def _whole_records(text: str) -> str:
@@ -142,35 +151,48 @@ def _bytes_of(path: Path) -> bytes:
     return b""
 
 
-def _is_folder_of(samples: pd.DataFrame, folder: Path) -> bool:
+def _is_folder_of(samples: pd.DataFrame, run: dict[str, Any]) -> bool:
     """A folder outlives its table, and so may be another run's."""
-    run = run_facts(json_lines(_bytes_of(folder / "run.jsonl")))
     if run.get("format", FORMAT) > FORMAT:
         raise ValueError(f"format {run['format']} needs a newer gpu_monitor")
     if run.get("start_unix_s") and len(samples) and "date" in samples:
         started = samples["date"].iloc[0] - samples["t_s"].iloc[0]
         pids = set(samples["pid"].dropna()) if "pid" in samples else set()
         return not (abs(started - run["start_unix_s"]) >= 5 or pids - {run["pid"]})
-    return bool(run)
+    return True
 
 
-def _lines_of_numbers(data: bytes) -> bytes:
-    """A table's header, and those of its lines that are whole and hold only numbers."""
-    header, end, body = data.replace(b'"', b"").partition(b"\n")
-    line = b"^" + b",".join([NUMBER_OR_NOTHING] * (header.count(b",") + 1)) + rb"\r?\n"
-    return end and header + end + b"".join(re.findall(line, body, re.M))
+def _read_folder(
+    folder: Path, samples: pd.DataFrame, with_detail: bool
+) -> tuple[CleanFiles, list[str]]:
+    """The sound lines of each file, and a warning for each damaged file."""
+    names = [*JSON_FILES, "regions.csv", "power.csv", *(DETAIL_FILES if with_detail else ())]
+    lines = json_lines(_bytes_of(folder / "run.jsonl"))
+    if not any(line.get("kind") == "start" for line in lines):
+        warning = (
+            f"{folder / 'run.jsonl'}: the line of the run's start is missing or damaged, so the "
+            "folder's files are not used, only the table"
+        )
+        return {}, [warning] if any(_bytes_of(folder / name) for name in names) else []
+    run = run_facts(lines)
+    if not _is_folder_of(samples, run):
+        return {}, []
+    files, warnings = {}, []
+    for name in names:
+        data = _bytes_of(folder / name)
+        if name in JSON_FILES:
+            files[name], skipped = sound_json(data, "elapsed_s" in run or name == "run.jsonl")
+        else:
+            files[name], skipped = sound_csv(name, data, "elapsed_s" in run)
+        if skipped:
+            count = "1 damaged line is" if skipped == 1 else f"{skipped} damaged lines are"
+            warnings.append(f"{folder / name}: {count} skipped")
+    return files, warnings
 
 
 def read(path: Path, with_detail: bool) -> tuple[pd.DataFrame, pd.DataFrame, CleanFiles]:
     """The table's samples and messages, and the files of its folder."""
     samples, messages = samples_and_messages(_read_table(path))
-    folder = Path(f"{path}.d")
-    if not _is_folder_of(samples, folder):
-        return samples, messages, {}
-    files = {f"{name}.jsonl": _bytes_of(folder / f"{name}.jsonl") for name in JSON_FILES}
-    for name in ("regions.csv", "power.csv"):
-        text = _bytes_of(folder / name).decode(errors="backslashreplace")
-        files[name] = _whole_records(text).encode()
-    for name in DETAIL_FILES if with_detail else ():
-        files[name] = _lines_of_numbers(_bytes_of(folder / name))
+    files, warnings = _read_folder(Path(f"{path}.d"), samples, with_detail)
+    files[WARNINGS_FILE] = "".join(json.dumps(text) + "\n" for text in warnings).encode()
     return samples, messages, files

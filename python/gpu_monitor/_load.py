@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import json
 import operator
 import os
 import stat
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Union
+from typing import TYPE_CHECKING, Union
 
 from . import _fallback_reader, _library_reader, _native
+from ._clean_text import WARNINGS_FILE, CleanFiles
 from ._job import find_recordings, job_recording
 from ._recording import Recording, recording_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FilePath = Union[str, "os.PathLike[str]"]
 Paths = Union[FilePath, Iterable[FilePath]]
@@ -24,9 +29,16 @@ LIBRARY_HINT = (
 )
 
 
-def _without_library(table: Path, with_detail: bool) -> Recording:
+def _with_warnings(
+    samples: pd.DataFrame, messages: pd.DataFrame, files: CleanFiles
+) -> tuple[Recording, list[str]]:
+    damage = [json.loads(line) for line in files.get(WARNINGS_FILE, b"").splitlines()]
+    return recording_of(samples, messages, files), damage
+
+
+def _without_library(table: Path, with_detail: bool) -> tuple[Recording, list[str]]:
     try:
-        return recording_of(*_fallback_reader.read(table, with_detail))
+        return _with_warnings(*_fallback_reader.read(table, with_detail))
     except ValueError as error:
         raise ValueError(
             f"{error}. Only the library reads all that `gpu_monitor report` does, such as an "
@@ -34,30 +46,32 @@ def _without_library(table: Path, with_detail: bool) -> Recording:
         ) from None
 
 
-def _read_one(table: Path, interval_ms: int, with_detail: bool) -> Recording:
+def _read_one(table: Path, interval_ms: int, with_detail: bool) -> tuple[Recording, list[str]]:
+    """The recording, and what to warn of."""
     can_be_read_again = stat.S_ISREG(table.stat().st_mode)
     if _native.reading_library() is None:
         return _without_library(table, with_detail)
     try:
-        return recording_of(*_library_reader.read(table, interval_ms, with_detail))
+        return _with_warnings(*_library_reader.read(table, interval_ms, with_detail))
     except ValueError as error:
         refusal = error
     if not can_be_read_again:
         raise refusal
     # `load` takes some tables that `report` refuses, such as one with American dates or short rows.
     try:
-        recording = recording_of(*_fallback_reader.read(table, with_detail))
+        recording, damage = _with_warnings(*_fallback_reader.read(table, with_detail))
     except (ValueError, LookupError, TypeError, AttributeError):
         raise refusal from None
-    warnings.warn(
+    leniency = (
         f"{refusal}. `gpu_monitor report` refuses this file; it is read leniently, so check the "
-        "values",
-        stacklevel=4,
+        "values"
     )
-    return recording
+    return recording, [leniency, *damage]
 
 
-def _read_job(paths: list[Path], interval_ms: int, with_detail: bool) -> Recording:
+def _read_job(
+    paths: list[Path], interval_ms: int, with_detail: bool
+) -> tuple[Recording, list[str]]:
     if not paths:
         raise ValueError("an empty list names no recording")
     for path in paths:
@@ -65,11 +79,13 @@ def _read_job(paths: list[Path], interval_ms: int, with_detail: bool) -> Recordi
     if _native.reading_library() is None:
         raise ValueError(f"only the library reads several recordings as a job, and {LIBRARY_HINT}")
     files, remarks = find_recordings(paths, interval_ms)
-    ranks = []
+    ranks, damage = [], []
     for file in files:
         try:
             parts = _library_reader.read(file.path, interval_ms, with_detail)
-            ranks.append((file, recording_of(*parts)))
+            recording, warned = _with_warnings(*parts)
+            ranks.append((file, recording))
+            damage += warned
         except ValueError as error:
             if file.named:
                 raise
@@ -78,7 +94,7 @@ def _read_job(paths: list[Path], interval_ms: int, with_detail: bool) -> Recordi
         warnings.warn(remark, stacklevel=4)
     if not ranks:
         raise ValueError(f"there is no recording in '{paths[0]}'")
-    return job_recording(ranks, remarks)
+    return job_recording(ranks, remarks), damage
 
 
 def _is_own_folder(path: Path) -> bool:
@@ -98,13 +114,16 @@ def read_input(path: Paths, interval_ms: int | None, *, with_detail: bool) -> Re
         raise ValueError(f"{interval_ms} is not an interval: give from 1 ms to 24 days")
     interval_ms = int(interval_ms or 0)  # the library takes 0 for none
     if not isinstance(path, (str, os.PathLike)):
-        return _read_job([Path(each) for each in path], interval_ms, with_detail)
-    table = Path(path)
-    if _is_own_folder(table):
-        return _read_one(table.with_suffix(""), interval_ms, with_detail)
-    if table.is_dir():
-        return _read_job([table], interval_ms, with_detail)
-    return _read_one(table, interval_ms, with_detail)
+        recording, texts = _read_job([Path(each) for each in path], interval_ms, with_detail)
+    elif _is_own_folder(table := Path(path)):
+        recording, texts = _read_one(table.with_suffix(""), interval_ms, with_detail)
+    elif table.is_dir():
+        recording, texts = _read_job([table], interval_ms, with_detail)
+    else:
+        recording, texts = _read_one(table, interval_ms, with_detail)
+    for text in texts:
+        warnings.warn(text, stacklevel=3)
+    return recording
 
 
 def load(path: Paths = "gpu.csv", *, interval_ms: int | None = None) -> Recording:

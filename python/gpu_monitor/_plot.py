@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ._glyphs import warn_of_missing_glyphs
 from ._load import Paths, read_input
 from ._recording import Recording
 
@@ -31,9 +32,9 @@ UNITS = (
     ("throttle", "on or off", 1.0),
 )
 TITLES = {"temp": "Temperature", "power": "Power", "memory_usage": "Memory"}
-MOST_POINTS, MOST_MESSAGES, MOST_REGIONS = 4000, 30, 6
+MAX_POINTS, MAX_MESSAGES, MAX_REGIONS = 4000, 30, 6
 # A job with more lines than this gets no legend.
-MOST_LABELS = 32
+MAX_LABELS = 32
 
 
 def _inert(text: str) -> str:
@@ -44,9 +45,9 @@ def _inert(text: str) -> str:
 
 def _thinned(values: pd.Series[Any]) -> pd.Series[Any]:
     """The least and the greatest of each stretch, so that no peak is lost, and its first gap."""
-    if len(values) <= MOST_POINTS:
+    if len(values) <= MAX_POINTS:
         return values
-    stretch = (values.index * (MOST_POINTS // 2)) // len(values)
+    stretch = (values.index * (MAX_POINTS // 2)) // len(values)
     groups = values.dropna().groupby(stretch[values.notna()])
     gaps = values.isna().groupby(stretch).idxmax()
     return values.loc[sorted({*groups.idxmin(), *groups.idxmax(), *gaps})]
@@ -63,7 +64,7 @@ def _draw_line(axes: Axes, samples: pd.DataFrame, column: str, factor: float, **
 
 
 def _draw_messages(panels: list[Axes], messages: pd.DataFrame) -> None:
-    shown = messages.iloc[:: len(messages) // (MOST_MESSAGES + 1) + 1]
+    shown = messages.iloc[:: len(messages) // (MAX_MESSAGES + 1) + 1]
     for t, texts in shown.groupby("t_s")["text"]:
         at = float(str(t))
         for axes in panels:
@@ -82,13 +83,13 @@ def _draw_messages(panels: list[Axes], messages: pd.DataFrame) -> None:
 
 
 def _draw_regions(lanes: Axes, regions: pd.DataFrame) -> None:
-    names = regions.groupby("name")["duration_s"].sum().nlargest(MOST_REGIONS).index
+    names = regions.groupby("name")["duration_s"].sum().nlargest(MAX_REGIONS).index
     length_s = (regions["t_s"] + regions["duration_s"]).max()
     for lane, name in enumerate(names):
         passes = regions[regions["name"] == name].sort_values("t_s")
         ends = (passes["t_s"] + passes["duration_s"]).cummax()
         # Passes that are too close to tell apart become one bar.
-        bar = (passes["t_s"] - ends.shift() > length_s / MOST_POINTS).cumsum()
+        bar = (passes["t_s"] - ends.shift() > length_s / MAX_POINTS).cumsum()
         starts = passes["t_s"].groupby(bar).min()
         lanes.broken_barh(
             list(zip(starts, ends.groupby(bar).max() - starts)),
@@ -226,7 +227,7 @@ def plot(
 
     heights = [2.0] * len(series)
     if has_lanes := regions and not recording.regions.empty:
-        heights.append(0.25 * min(recording.regions["name"].nunique(), MOST_REGIONS))
+        heights.append(0.25 * min(recording.regions["name"].nunique(), MAX_REGIONS))
     figure = Figure(figsize=(9, sum(heights) + 0.9), constrained_layout=True)
     panels = list(
         figure.subplots(
@@ -247,7 +248,7 @@ def plot(
         axes.set_ylabel(f"{TITLES.get(metric, metric)} [{unit}]")
         axes.set_ylim(bottom=None if unit == "°C" else 0)
         axes.grid(alpha=0.3)
-    if is_job and len(lines) > MOST_LABELS:
+    if is_job and len(lines) > MAX_LABELS:
         panels[0].set_title(f"{len(recording.run['ranks'])} ranks", loc="left", fontsize=8)
     elif lines:
         panels[0].legend(
@@ -267,6 +268,7 @@ def plot(
         if is_job:
             panels[-1].set_title("Regions, while any rank is in them", loc="left", fontsize=8)
     panels[-1].set_xlabel("Time [s]")
+    warn_of_missing_glyphs(figure)
     if output is not None:
         figure.savefig(output, dpi=150)
     return figure

@@ -43,7 +43,8 @@ def _passes(edges: pd.DataFrame, end_s: float) -> pd.DataFrame:
     passes["duration_s"] = (ended_s.fillna(end_s) - passes["t_s"]).clip(lower=0)
     passes["finished"] = passes["edge_end"] == "end"
     wanted = ["name", "t_s", "duration_s", "finished", "pid", "thread"]
-    return passes[wanted].astype({"pid": int, "thread": int})
+    ids = {name: passes[name].astype(float).fillna(0).astype(int) for name in ("pid", "thread")}
+    return passes[wanted].assign(**ids)
 
 
 def recording_of(samples: pd.DataFrame, messages: pd.DataFrame, files: CleanFiles) -> Recording:
@@ -53,11 +54,16 @@ def recording_of(samples: pd.DataFrame, messages: pd.DataFrame, files: CleanFile
     def lines(name: str) -> list[dict[str, Any]]:
         return json_lines(files.get(name, b""))
 
+    def table(name: str, header: bytes, text_column: str | None = None) -> pd.DataFrame:
+        """A file whose header is damaged has no sound lines, and may lack columns."""
+        text = files.get(name, b"")
+        return read_csv(text if 0 <= text.find(b"\n") < len(text) - 1 else header, text_column)
+
     run = run_facts(lines("run.jsonl"))
     if exact := lines("messages.jsonl"):
         messages = pd.DataFrame(exact, columns=["t_s", "text"])
-    edges = read_csv(files.get("regions.csv") or b"elapsed_ns,edge,pass,pid,thread,name", "name")
-    power = read_csv(files.get("power.csv") or b"elapsed_time,gpu,power_w")
+    edges = table("regions.csv", b"elapsed_ns,edge,pass,pid,thread,name", "name")
+    power = table("power.csv", b"elapsed_time,gpu,power_w")
     power.insert(0, "t_s", power.pop("elapsed_time") / 1e6)
     return Recording(
         samples=samples,

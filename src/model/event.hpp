@@ -19,7 +19,7 @@ struct event {
     std::string kind;
     std::string text;
     std::optional<int> gpu = {};   // the GPU's index
-    std::optional<int> code = {};  // an Xid's number, or a process id
+    std::optional<int> code = {};  // an Xid's number, a process id, or a count of lines
 
     static void fields(auto& self, auto visit) {
         visit("t_s", self.t);

@@ -85,6 +85,7 @@ bool csv_reader::next() {
         while (record_.ends_with('\r')) record_.remove_suffix(1);
         // A power cut can leave a file padded with NULs, and DOS ends one with Ctrl-Z.
         while (unfinished_ && (record_.ends_with('\0') || record_.ends_with('\x1a'))) {
+            ends_in_nuls_ = ends_in_nuls_ || record_.ends_with('\0');
             record_.remove_suffix(1);
         }
     } while (record_.empty() && !unfinished_);

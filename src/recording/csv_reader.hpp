@@ -34,6 +34,8 @@ public:
     bool is_filler();
     // The file stops without ending this record: it is still being written, or was cut short.
     bool is_unfinished() const { return unfinished_; }
+    // At the end: whether the file was padded with NULs, as it can be after a power cut.
+    bool ends_in_nuls() const { return ends_in_nuls_; }
     bool ends_inside_quotes() { return cells(), in_quotes_; }
 
     char separator() const { return separator_; }
@@ -64,6 +66,7 @@ private:
     std::string unquoted_;
     std::vector<std::string_view> cells_;  // empty until they are asked for
     bool unfinished_ = false;
+    bool ends_in_nuls_ = false;
     bool in_quotes_ = false;
 };
 

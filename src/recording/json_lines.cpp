@@ -40,12 +40,16 @@ std::optional<std::string_view> json_line_reader::next() {
         }
         std::array<char, 16384> block;
         const ssize_t got = read(file_.get(), block.data(), block.size());
-        if (got <= 0) return std::nullopt;
+        if (got <= 0) {
+            ++line_;
+            if (trim(buffer_).empty()) buffer_.clear();
+            return std::nullopt;
+        }
         buffer_.append(block.data(), static_cast<std::size_t>(got));
     }
 }
 
-void for_each_json_line(const std::string& path, const std::function<void(const json&)>& visit) {
+bool for_each_json_line(const std::string& path, const std::function<void(const json&)>& visit) {
     json_line_reader lines(path);
     while (const auto line = lines.next()) {
         try {
@@ -54,6 +58,7 @@ void for_each_json_line(const std::string& path, const std::function<void(const 
             throw lines.error(error.what());
         }
     }
+    return !lines.is_unfinished();
 }
 
 }  // namespace gpumon

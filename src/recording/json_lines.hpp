@@ -8,7 +8,7 @@
 
 namespace gpumon {
 
-// A missing file is an empty one. A last line with no newline is still being written, and is
+// A missing file is an empty one. A last line with no newline may still be being written, and is
 // skipped.
 class json_line_reader {
 public:
@@ -16,6 +16,9 @@ public:
 
     // The next line that is not blank, or nothing at the end. It lasts until the next call.
     std::optional<std::string_view> next();
+    // At the end, these say whether there was a last line with no newline, and whether it has NULs.
+    bool is_unfinished() const { return !buffer_.empty(); }
+    bool ends_in_nuls() const { return buffer_.find('\0') != std::string::npos; }
     // "PATH, line N: `problem`"
     std::runtime_error error(const std::string& problem) const;
 
@@ -27,7 +30,8 @@ private:
     std::size_t line_ = 0;
 };
 
-// Throws, naming the line, if it is damaged or `visit` throws at it.
-void for_each_json_line(const std::string& path, const std::function<void(const json&)>& visit);
+// Throws, naming the line, if it is damaged or `visit` throws at it. Returns false if the
+// last line is unfinished.
+bool for_each_json_line(const std::string& path, const std::function<void(const json&)>& visit);
 
 }  // namespace gpumon

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text/escape.hpp"
 #include "base/text/format.hpp"
@@ -42,6 +43,14 @@ private:
     std::uint64_t lines_ = 0;
 };
 
+// Whether any of the files that a run writes into the folder has something in it.
+bool has_content(const std::string& folder) {
+    return std::ranges::any_of(folder_file::all(), [&](const char* name) {
+        std::error_code error;
+        return std::filesystem::file_size(folder + '/' + name, error) > 0 && !error;
+    });
+}
+
 }  // namespace
 
 recording_reader::recording_reader(std::unique_ptr<table_source> table)
@@ -55,9 +64,14 @@ std::optional<bool> recording_reader::is_complete() const {
     return folder_ ? std::optional(end_.has_value()) : std::nullopt;
 }
 
+std::optional<nanos> recording_reader::end_time() const {
+    return end_ ? std::optional<nanos>(std::min(end_->elapsed, max_record_time)) : std::nullopt;
+}
+
 void recording_reader::read_folder(const std::string& folder) {
     std::optional<run_facts> started;
-    for_each_json_line(folder + '/' + folder_file::run, [&](const json& line) {
+    const std::string run_path = folder + '/' + folder_file::run;
+    const bool is_run_whole = for_each_json_line(run_path, [&](const json& line) {
         const json* kind = line.find("kind");
         if (kind == nullptr) return;
         if (kind->as<std::string>() == "start") from_json(line, started.emplace(facts_));
@@ -68,7 +82,15 @@ void recording_reader::read_folder(const std::string& folder) {
                              started->format);
         }
     });
-    if (!started) return;
+    if (!started) {
+        if (has_content(folder)) {
+            omitted_.add_damage(
+                formatted("{}: the line of the run's start is missing or damaged, so the folder's "
+                          "files are not used, only the table",
+                          run_path));
+        }
+        return;
+    }
 
     const bool same_run =
         (!facts_.pid || facts_.pid == started->pid) &&
@@ -76,13 +98,18 @@ void recording_reader::read_folder(const std::string& folder) {
          std::abs(to_seconds(*facts_.start_wall) - to_seconds(*started->start_wall)) < 5);
     if (!same_run) {
         end_.reset();
-        remarks_.push_back(
+        omitted_.remarks.push_back(
             {{}, event_kind::gap, formatted("'{}' is another run's, and is not used", folder)});
         return;
     }
     folder_ = folder;
     facts_ = *started;
-    for_each_json_line(folder + '/' + folder_file::devices, [&](const json& line) {
+    const auto add_unfinished = [&](const std::string& path) {
+        omitted_.add_damage(path + ": its last line is cut short or damaged, and is not used");
+    };
+    if (!is_run_whole) add_unfinished(run_path);
+    const std::string devices_path = folder + '/' + folder_file::devices;
+    const bool are_devices_whole = for_each_json_line(devices_path, [&](const json& line) {
         device described;
         from_json(line, described);
         for (device& gpu : facts_.gpus) {
@@ -91,6 +118,7 @@ void recording_reader::read_folder(const std::string& folder) {
             gpu = described;
         }
     });
+    if (!are_devices_whole) add_unfinished(devices_path);
 }
 
 std::optional<std::string> recording_reader::totals() const {
@@ -112,7 +140,7 @@ void recording_reader::replay(const record_sink& sink,
         } else if constexpr (Record::traits.file != nullptr) {
             if (const auto path = folder_path(Record::traits.file)) {
                 owned.push_back(std::make_unique<record_file<Record>>(
-                    *path, indices_of(facts_.gpus), remarks_));
+                    *path, indices_of(facts_.gpus), end_time(), omitted_));
             }
         }
     });
@@ -121,7 +149,7 @@ void recording_reader::replay(const record_sink& sink,
         if (source->next_time() != record_source::exhausted) sources.push_back(source.get());
     }
     merge_in_time_order(sources, nanos::max(), sink);
-    for (const event& remark : remarks_) sink.add(remark);
+    for (const event& remark : omitted_.remarks) sink.add(remark);
     for (const event& remark : table_->remarks()) sink.add(remark);
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "pipeline/record_sink.hpp"
+#include "recording/skipped_lines.hpp"
 #include "recording/table_source.hpp"
 
 namespace gpumon {
@@ -19,13 +20,14 @@ public:
     // absent for a table without its folder.
     std::optional<bool> is_complete() const;
     const std::optional<run_end>& end() const { return end_; }
+    std::optional<nanos> end_time() const;
     // The summary that the run itself kept, where it had to leave records out.
     std::optional<std::string> totals() const;
     // Returns the path of a file in the folder, or nothing if it is missing or the folder is
     // another run's.
     std::optional<std::string> folder_path(const char* name) const;
     // What has been left out of the folder so far.
-    const std::vector<event>& remarks() const { return remarks_; }
+    const omissions& omitted() const { return omitted_; }
 
     // Sends every record, and can be called only once. Now and then, `on_progress` gets the number
     // of rows so far.
@@ -39,7 +41,7 @@ private:
     run_facts facts_;
     std::optional<std::string> folder_;
     std::optional<run_end> end_;
-    std::vector<event> remarks_;
+    omissions omitted_;
 };
 
 }  // namespace gpumon

@@ -5,45 +5,34 @@
 
 #include "pipeline/time_order.hpp"
 #include "recording/json_lines.hpp"
+#include "recording/outlier_filter.hpp"
 #include "recording/record_line.hpp"
+#include "recording/skipped_lines.hpp"
 
 namespace gpumon {
 
-// A damaged line costs only itself: it is skipped, and the first few become events.
-class skipped_lines {
-public:
-    void add(const std::runtime_error& error) {
-        if (++count_ <= max_events) add_event(std::string(error.what()) + "; it is skipped");
-    }
-    void add_total(const std::string& path) {
-        if (count_ > max_events)
-            add_event(path + ": " + std::to_string(count_) + " lines in all are skipped");
-    }
-    std::vector<event> take_events() { return std::exchange(events_, {}); }
-
-private:
-    static constexpr std::size_t max_events = 100;
-
-    void add_event(std::string text) { events_.push_back({{}, event_kind::gap, std::move(text)}); }
-
-    std::size_t count_ = 0;
-    std::vector<event> events_;
-};
-
-// Turns a file's lines into blocks of records.
+// Turns a file's lines into blocks of records. A damaged line costs only itself.
 template <typename Record>
 class alignas(64) record_parser {
 public:
     struct block {
         std::vector<Record> records;
-        std::vector<event> remarks;
         bool is_last = false;
     };
 
-    record_parser(const std::string& path, gpu_indices gpus)
-        : path_(path), lines_(path), gpus_(std::move(gpus)) {
-        if constexpr (is_csv) column_count_ = lines_.next() ? lines_.cells().size() : 0;
+    // `run_end` is absent for a run that has not ended, whose files may stop in mid-line.
+    record_parser(const std::string& path, gpu_indices gpus, std::optional<nanos> run_end)
+        : path_(path),
+          lines_(path),
+          gpus_(std::move(gpus)),
+          has_run_ended_(run_end.has_value()),
+          outliers_(run_end, [this](std::uint64_t line, const char* problem) {
+              skipped_.add(user_error("{}, line {}: {}", path_, line, problem));
+          }) {
+        if constexpr (is_csv) read_header();
     }
+    record_parser(const record_parser&) = delete;
+    record_parser& operator=(const record_parser&) = delete;
 
     // `spare` is an earlier block, whose memory is used again.
     block read_block(block spare) {
@@ -53,37 +42,96 @@ public:
             for (Record record{}; records.empty() && read(record);)
                 records = window_.add(std::exchange(record, {}));
             if (is_at_end_) records = window_.take_rest();
+        } else if constexpr (is_filtered) {
+            read_filtered(records);
         } else {
             bytes_read_ = 0;
             while (bytes_read_ < block_bytes && read(records.emplace_back())) continue;
             if (is_at_end_) records.pop_back();
         }
-        if (is_at_end_) skipped_.add_total(path_);
-        return {std::move(records), skipped_.take_events(), is_at_end_};
+        return {std::move(records), is_at_end_};
     }
 
     // Instead of blocks: gives `visit` the text of each line that is not skipped, in the file's
-    // order, for as long as it returns true. Returns the remarks.
-    std::vector<event> visit_lines(auto visit) {
-        for (bool is_wanted = true; is_wanted;) {
-            const auto line = next_line();
-            if (!line) break;
-            try {
-                Record record{};
-                parse(*line, record);
-            } catch (const std::runtime_error& error) {
-                skipped_.add(error);
+    // order, for as long as it returns true.
+    void visit_lines(auto visit) {
+        std::string text;
+        std::vector<kept_line> kept;
+        while (!is_at_end_) {
+            while ((text.size() < block_bytes || kept.size() <= outlier_filter::held_count) &&
+                   keep_next_line(text, kept))
                 continue;
+            const std::size_t ready = kept.size() - (is_at_end_ ? 0 : outlier_filter::held_count);
+            for (const kept_line& each : std::span(kept).first(ready)) {
+                if (!visit(std::string_view(text).substr(each.offset, each.size))) return;
             }
-            is_wanted = visit(*line);
+            kept.erase(kept.begin(), kept.begin() + static_cast<std::ptrdiff_t>(ready));
+            std::string held_text;
+            for (kept_line& each : kept)
+                held_text.append(text, std::exchange(each.offset, held_text.size()), each.size);
+            text = held_text;
         }
-        skipped_.add_total(path_);
-        return skipped_.take_events();
     }
+
+    // Call it once the reading is over.
+    omissions omitted() const { return skipped_.summary(path_); }
 
 private:
     static constexpr bool is_csv = Record::traits.has_csv_file();
+    static constexpr bool is_filtered = is_csv && Record::traits.arrives != arrival::unordered;
     static constexpr std::size_t block_bytes = std::size_t{640} << 10U;
+
+    // A line's time, and its place in a buffer of text.
+    struct kept_line {
+        nanos t;
+        std::size_t offset;
+        std::size_t size;
+    };
+
+    void read_header() {
+        if (!next_line()) return;
+        column_count_ = lines_.cells().size();
+        header_ = lines_.record();
+        if (parse_number<double>(lines_.cells().front()))
+            skipped_.add(lines_.error("it should be the header"));
+    }
+
+    void read_filtered(std::vector<Record>& records) {
+        constexpr auto held_count = static_cast<std::ptrdiff_t>(outlier_filter::held_count);
+        records.assign(held_.begin(), held_.end());
+        bytes_read_ = 0;
+        while (bytes_read_ < block_bytes || std::ssize(records) <= held_count) {
+            if (!read(records.emplace_back())) {
+                records.pop_back();
+                return outliers_.finish(records);
+            }
+            outliers_.check_last(records, lines_.line());
+        }
+        held_.assign(records.end() - held_count, records.end());
+        records.erase(records.end() - held_count, records.end());
+    }
+
+    // Appends the next line that can be read, whichever GPU it is of. Returns false at the end.
+    bool keep_next_line(std::string& text, std::vector<kept_line>& kept) {
+        while (const auto line = next_line()) {
+            Record record{};
+            try {
+                parse(*line, record);
+            } catch (const std::runtime_error& error) {
+                skip(*line, error);
+                continue;
+            }
+            kept.push_back({{}, text.size(), line->size()});
+            text += *line;
+            if constexpr (is_filtered) {
+                kept.back().t = time_of(record);
+                outliers_.check_last(kept, lines_.line());
+            }
+            return true;
+        }
+        if constexpr (is_filtered) outliers_.finish(kept);
+        return false;
+    }
 
     // Fills a record that has its defaults. Returns false at the end of the file.
     bool read(Record& record) {
@@ -92,21 +140,48 @@ private:
             try {
                 if (parse(*line, record)) return true;
             } catch (const std::runtime_error& error) {
-                skipped_.add(error);
+                skip(*line, error);
             }
             record = {};
         }
-        is_at_end_ = true;
         return false;
     }
 
     std::optional<std::string_view> next_line() {
+        if (is_at_end_) return std::nullopt;
         if constexpr (is_csv) {
-            if (!lines_.next() || lines_.is_unfinished()) return std::nullopt;
-            return lines_.record();
+            if (lines_.next() && !lines_.is_unfinished()) return lines_.record();
+            reach_end(!lines_.record().empty());
         } else {
-            return lines_.next();
+            if (const auto line = lines_.next()) return line;
+            reach_end(lines_.is_unfinished());
         }
+        return std::nullopt;
+    }
+
+    // While a run goes on, an unfinished last line is only being written.
+    [[gnu::noinline]] void reach_end(bool is_unfinished) {
+        is_at_end_ = true;
+        if (lines_.ends_in_nuls()) {
+            skipped_.add(lines_.error("the file ends here in NUL bytes, and may have lost more"));
+        } else if (is_unfinished && has_run_ended_) {
+            skipped_.add(lines_.error("the file is cut short here"));
+        }
+    }
+
+    // A second header shows that a file was appended to this one, perhaps in mid-line.
+    [[gnu::noinline]] void skip([[maybe_unused]] std::string_view line,
+                                const std::runtime_error& error) {
+        if constexpr (is_csv) {
+            if (line.ends_with(header_)) {
+                const std::runtime_error repeated = lines_.error("it repeats the header");
+                std::size_t count = 1;
+                while (lines_.next()) ++count;
+                is_at_end_ = true;
+                return skipped_.add_rest(repeated, count);
+            }
+        }
+        skipped_.add(error);
     }
 
     // Returns false for a record of a GPU whose columns have been cut from the table.
@@ -132,21 +207,20 @@ private:
         if constexpr (requires { record.is_possible(); }) {
             if (!record.is_possible()) throw lines_.error("it has a value that cannot be true");
         }
-        if constexpr (is_csv && Record::traits.arrives != arrival::unordered) {
-            if (time_of(record) < last_time_) throw lines_.error("its time goes backwards");
-            last_time_ = time_of(record);
-        }
     }
 
     std::string path_;
     std::conditional_t<is_csv, csv_reader, json_line_reader> lines_;
     gpu_indices gpus_;
+    bool has_run_ended_;
     std::size_t column_count_ = 0;
     std::size_t bytes_read_ = 0;
-    nanos last_time_ = nanos::min();
+    std::string header_;
     bool is_at_end_ = false;
     sorting_window<Record> window_;
     skipped_lines skipped_;
+    outlier_filter outliers_;
+    std::vector<Record> held_;  // back from the last block, for `outliers_`
 };
 
 // A long file is parsed ahead on another thread: with 8 GPUs, power.csv alone has 40 lines for each
@@ -154,9 +228,10 @@ private:
 template <typename Record>
 class record_file final : public record_source {
 public:
-    // `remarks` gets an event for each line that is skipped.
-    record_file(const std::string& path, gpu_indices gpus, std::vector<event>& remarks)
-        : parser_(path, std::move(gpus)), remarks_(remarks) {
+    // At the end of the file, what was skipped is added to `omitted`.
+    record_file(const std::string& path, gpu_indices gpus, std::optional<nanos> run_end,
+                omissions& omitted)
+        : parser_(path, std::move(gpus), run_end), omitted_(omitted) {
         take(parser_.read_block({}));
     }
 
@@ -177,13 +252,15 @@ private:
     void take(block next) {
         block spare = std::exchange(block_, std::move(next));
         place_ = 0;
-        remarks_.insert(remarks_.end(), block_.remarks.begin(), block_.remarks.end());
-        if (!block_.is_last)
+        if (block_.is_last) {
+            omitted_.add(parser_.omitted());
+        } else {
             ahead_ = std::async(&record_parser<Record>::read_block, &parser_, std::move(spare));
+        }
     }
 
     record_parser<Record> parser_;
-    std::vector<event>& remarks_;
+    omissions& omitted_;
     block block_;
     std::size_t place_ = 0;
     std::future<block> ahead_;  // declared last, since its destructor waits for the thread

@@ -183,7 +183,8 @@ template <typename Record>
                                       const gpu_indices& gpus, Record& record) {
     if (csv.cells().size() != column_count) {
         throw csv.error("it has " + std::to_string(csv.cells().size()) +
-                        " cells, but the header has " + std::to_string(column_count));
+                        (csv.cells().size() == 1 ? " cell" : " cells") + ", but the header has " +
+                        std::to_string(column_count));
     }
     record = {};
     cell_reader<any_cells> careful{{csv.cells()}, gpus};

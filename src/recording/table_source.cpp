@@ -12,7 +12,8 @@ void table_source::check_cell_count(std::size_t min_count, std::size_t max_count
     while (used > max_count && trim(cells[used - 1]).empty()) --used;
     if (used >= min_count && used <= max_count) return;
     const bool may_be_commas = used > max_count && csv_.separator() == ',';
-    throw csv_.error(formatted("it has {} cells, but the header has {}{}", used, max_count,
+    throw csv_.error(formatted("it has {} {}, but the header has {}{}", used,
+                               used == 1 ? "cell" : "cells", max_count,
                                may_be_commas ? "; a cell with a comma in it needs quotes" : ""));
 }
 

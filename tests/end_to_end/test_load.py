@@ -215,7 +215,9 @@ def test_skipped_lines_are_reports(traced, monitor, with_library):
     whole = gpu_monitor.load(traced)
     for name in ("power.csv", "energy.csv", "regions.csv", "trace.csv", "messages.jsonl"):
         append(traced, name, "damage\n")
-    damaged = gpu_monitor.load(traced)
+    with pytest.warns(UserWarning, match="it is skipped") as warned:
+        damaged = gpu_monitor.load(traced)
+    assert len(warned) == 5
     assert len(damaged.events) == len(whole.events) + 5
     assert sorted(damaged.events.text) == event_texts(monitor.report(traced))
     for name in ("power", "regions", "trace", "messages"):
@@ -262,7 +264,8 @@ def test_damage_to_the_trace_or_counters_costs_only_its_line(traced, either_read
     whole = gpu_monitor.load(traced)
     for name in ("trace.csv", "counters.csv", "operations.jsonl"):
         append(traced, name, "1,2\n[]\n" + "x," * 7 + "x\n1,")
-    damaged = gpu_monitor.load(traced)
+    with pytest.warns(UserWarning, match=r": 4 .*lines .*are skipped"):
+        damaged = gpu_monitor.load(traced)
     pd.testing.assert_frame_equal(damaged.trace, whole.trace)
     pd.testing.assert_frame_equal(damaged.counters, whole.counters)
 

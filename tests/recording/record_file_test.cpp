@@ -13,11 +13,15 @@ template <typename Record>
 struct file_contents {
     std::vector<Record> records;
     std::vector<event> remarks;
+    std::vector<std::string> warnings;
 
-    explicit file_contents(const std::string& text) {
+    explicit file_contents(const std::string& text, std::optional<nanos> run_end = {}) {
         const scratch_folder folder;
-        record_file<Record> file(folder.write("file", text), {0, 4}, remarks);
+        omissions omitted;
+        record_file<Record> file(folder.write("file", text), {0, 4}, run_end, omitted);
         file.send_until(max_record_time, record_sink::of(*this));
+        remarks = omitted.remarks;
+        warnings = omitted.warnings;
     }
     void add(const Record& record) { records.push_back(record); }
 };
@@ -69,6 +73,60 @@ TEST(record_file, a_damaged_line_costs_only_itself) {
         ASSERT_EQ(read.remarks.size(), 1U) << line;
         EXPECT_THAT(read.remarks[0].text, HasSubstr("line 3"));
     }
+}
+
+std::string power_text(const std::vector<long>& times) {
+    std::string text = header_line<power_sample>();
+    for (const long t : times) append_line(text, power_sample{micros{t}, 0, 1}, {0});
+    return text;
+}
+
+std::vector<long> kept_times(const std::vector<long>& times, std::optional<nanos> run_end = {}) {
+    const file_contents<power_sample> read(power_text(times), run_end);
+    std::vector<long> kept;
+    for (const power_sample& sample : read.records) kept.push_back(sample.t.count());
+    return kept;
+}
+
+TEST(record_file, the_times_that_do_not_fit_are_the_ones_dropped) {
+    const std::vector<long> sound = {1, 2, 3, 4, 5};
+    EXPECT_EQ(kept_times({90, 1, 2, 3, 4, 5}), sound);
+    EXPECT_EQ(kept_times({1, 2, 90, 3, 4, 5}), sound);
+    EXPECT_EQ(kept_times({1, 2, 90, 91, 3, 4, 5}), sound);
+    EXPECT_EQ(kept_times({1, 2, 91, 90, 3, 4, 5}), sound);
+    EXPECT_EQ(kept_times({1, 2, 90, 0, 3, 4, 5}), sound);
+    EXPECT_EQ(kept_times({1, 2, 3, 0, 0, 4, 5}), sound);
+    EXPECT_EQ(kept_times({1, 2, 3, 4, 5, 0}), sound);
+}
+
+TEST(record_file, the_runs_end_shows_a_late_time_among_the_last_lines) {
+    EXPECT_EQ(kept_times({1, 90, 2}, micros{5}), (std::vector<long>{1, 2}));
+    EXPECT_EQ(kept_times({1, 6, 900'000'000}, micros{5}), (std::vector<long>{1, 6}));
+}
+
+TEST(record_file, a_late_time_is_dropped_wherever_a_block_ends) {
+    // Every third line is late, and the three shifts put each of them at the end of a block.
+    for (const long shift : {0, 1, 2}) {
+        std::vector<long> times;
+        for (long i = 0; i < 90'000 + shift; ++i)
+            times.push_back(i % 3 == shift ? 9'000'000 : 1'000'000 + i);
+        const std::vector<long> kept = kept_times(times);
+        std::erase(times, 9'000'000);
+        EXPECT_TRUE(kept == times) << shift;
+    }
+}
+
+TEST(record_file, the_warning_counts_every_skipped_line) {
+    std::string text = power_text({1});
+    for (int i = 0; i < 547; ++i) text += "x,0,1\n";
+    EXPECT_THAT(file_contents<power_sample>(text).warnings,
+                testing::ElementsAre(HasSubstr("547 lines in all are skipped, first line 3")));
+}
+
+TEST(record_file, an_unfinished_line_is_damage_only_once_the_run_has_ended) {
+    const std::string text = power_text({1}) + "2,0";
+    EXPECT_EQ(file_contents<power_sample>(text).warnings.size(), 0U);
+    EXPECT_EQ(file_contents<power_sample>(text, micros{5}).warnings.size(), 1U);
 }
 
 TEST(record_file, a_file_of_many_blocks_is_read_whole_and_in_order) {

@@ -80,20 +80,19 @@ std::string clean_header_of(const std::string& path) {
     return header;
 }
 
-// Returns an event for each line that is skipped.
 template <typename Record>
-std::vector<event> export_records(const recording_reader& reader, const text_handler& take) {
+omissions export_records(const recording_reader& reader, const text_handler& take) {
     const auto path = reader.folder_path(Record::traits.file);
     if (!path) return {};
     exported_file file(Record::traits.file, take);
     if constexpr (Record::traits.has_csv_file()) file.pending() = clean_header_of<Record>(*path);
-    record_parser<Record> parser(*path, indices_of(reader.facts().gpus));
-    std::vector<event> remarks = parser.visit_lines([&](std::string_view line) {
+    record_parser<Record> parser(*path, indices_of(reader.facts().gpus), reader.end_time());
+    parser.visit_lines([&](std::string_view line) {
         file.pending().append(line) += '\n';
         return file.flush_if_full();
     });
     file.flush();
-    return remarks;
+    return parser.omitted();
 }
 
 // The reader has already checked every line of these files.
@@ -123,17 +122,19 @@ void export_clean_text(const std::string& path, std::optional<micros> interval,
     }
     export_facts(reader, take);
 
-    exported_file remarks(event::traits.file, take);
-    const auto add_remarks = [&](const std::vector<event>& more) {
-        for (const event& remark : more) remarks.pending() += json_line(remark);
-    };
-    add_remarks(reader.remarks());
+    omissions omitted = reader.omitted();
     record_types::for_each([&]<typename Record>() {
         if constexpr (Record::traits.file != nullptr)
-            add_remarks(export_records<Record>(reader, take));
+            omitted.add(export_records<Record>(reader, take));
     });
-    add_remarks(table.remarks());
+    omitted.add({table.remarks(), {}});
+
+    exported_file remarks(event::traits.file, take);
+    for (const event& remark : omitted.remarks) remarks.pending() += json_line(remark);
     remarks.flush();
+    exported_file warnings("warnings.jsonl", take);
+    for (const std::string& text : omitted.warnings) warnings.pending() += json_line(text);
+    warnings.flush();
 }
 
 }  // namespace gpumon

@@ -1,6 +1,7 @@
 #include "commands/report/read_job.hpp"
 
 #include "base/text/format.hpp"
+#include "commands/output/console.hpp"
 #include "commands/output/progress_line.hpp"
 #include "commands/report/read_recording.hpp"
 #include "features/job_summariser.hpp"
@@ -67,6 +68,10 @@ private:
         if (pictures.charts != nullptr) pictures.charts->end_rank(run.elapsed);
         if (pictures.perfetto != nullptr) pictures.perfetto->end_rank(run);
         if (may_put_off && run.energy_partial) return false;
+        for (const std::string& damage : reader.omitted().warnings) {
+            progress_.wipe();
+            warn(damage);
+        }
         job_.merge(overlap, run);
         return true;
     }

@@ -36,6 +36,8 @@ summary with_totals(summary read, const recording_reader& reader) {
             "'{}' has other GPUs than its {}; remove that file to report on the table as it is",
             reader.table().path(), folder_file::totals);
     }
+    const std::vector<event>& remarks = reader.omitted().remarks;
+    totals.events.insert(totals.events.begin(), remarks.begin(), remarks.end());
     totals.messages = std::move(read.messages);
     totals.messages_omitted =
         std::max(read.messages_omitted, totals.messages_omitted - std::ssize(totals.messages));

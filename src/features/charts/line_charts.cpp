@@ -168,7 +168,7 @@ std::string html_charts(const summary& job, const chart_data& data) {
     }
     std::string out;
     std::vector<std::string> flat;
-    if (job.ranks.size() > 1 && job.gpus.size() > 1) {
+    if (job.is_merged() && job.gpus.size() > 1) {
         out += chart({metric::power, "Power of the whole job", 0}, "total_",
                      "The sum over the GPUs that were being recorded.",
                      {{total_power(job), "host", ""}}, scale, flat);

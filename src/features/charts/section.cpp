@@ -22,7 +22,7 @@ std::string how_to_read(const summary& job, const chart_data& data) {
     }
     if (has_load_strips(job))
         text += " The height of a GPU's strip is its SM activity, or else its utilisation.";
-    if (job.ranks.size() > 1 && !job.regions.empty())
+    if (job.is_merged() && !job.regions.empty())
         text += " A region is drawn wherever any rank was in it.";
     return text;
 }
@@ -37,7 +37,7 @@ void charts_feature::describe(const summary& job, document& report) {
     into.add(picture{formatted(
         R"(<div id="timeline"{} data-seconds="{}">{}{}<div id="cursor" hidden></div><div id="selection" hidden></div></div>)"
         "\n",
-        job.ranks.size() > 1 ? R"( class="ranks")" : "", to_seconds(job.elapsed),
+        job.is_merged() ? R"( class="ranks")" : "", to_seconds(job.elapsed),
         html_strips(job, data), html_charts(job, data))});
 }
 

@@ -113,6 +113,7 @@ struct memory {
     std::array<char, std::size_t{2} << 20U> names;
     std::array<record, std::size_t{1} << 16U> ring;
 };
+// NOLINTNEXTLINE(bugprone-sizeof-expression)
 static_assert(sizeof(memory) < 7'500'000, "the manual and an error message say 7 MB");
 
 }  // namespace gpumon::trace

@@ -37,8 +37,8 @@ void charts_feature::describe(const summary& job, document& report) {
     into.add(picture{formatted(
         R"(<div id="timeline"{} data-seconds="{}">{}{}<div id="cursor" hidden></div><div id="selection" hidden></div></div>)"
         "\n",
-        job.is_merged() ? R"( class="ranks")" : "", to_seconds(job.elapsed),
-        html_strips(job, data), html_charts(job, data))});
+        job.is_merged() ? R"( class="ranks")" : "", to_seconds(job.elapsed), html_strips(job, data),
+        html_charts(job, data))});
 }
 
 }  // namespace gpumon

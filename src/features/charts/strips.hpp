@@ -11,9 +11,7 @@ std::string html_strips(const summary& job, const chart_data& data);
 
 // The ranks of a merged job also get strips that show the load of each GPU, or of each group of
 // them.
-inline bool has_load_strips(const summary& job) {
-    return job.is_merged() && job.gpus.size() > 1;
-}
+inline bool has_load_strips(const summary& job) { return job.is_merged() && job.gpus.size() > 1; }
 std::string html_load_strips(const summary& job);
 
 // One strip. Both arguments are markup.

@@ -84,7 +84,8 @@ endfunction()
 
 include(${PROJECT_SOURCE_DIR}/cmake/library.cmake)
 
-add_library(gpu_monitor_regions MODULE inject/regions/nvtx.cpp inject/regions/kokkos.cpp)
+file(GLOB regions_sources CONFIGURE_DEPENDS inject/regions/*.cpp)
+add_library(gpu_monitor_regions MODULE ${regions_sources})
 target_link_libraries(gpu_monitor_regions PRIVATE gpumon_headers)
 target_include_directories(gpu_monitor_regions SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
 make_guest(gpu_monitor_regions inject/regions/exports.map)

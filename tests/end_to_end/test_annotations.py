@@ -20,6 +20,13 @@ def test_every_kind_of_nvtx_call(monitor):
     }
 
 
+def test_nvtx_ranges_that_begin_or_end_with_a_payload(monitor):
+    monitor.run("--regions", monitor.built("tests/nvtx_payload_client"))
+    names = ["ncclCommInitRank", "pointer", "embedded", "(unnamed)"]
+    assert counts(monitor) == {f"NCCL:{name}": (1, 0) for name in names}
+    assert monitor.messages() == ["NCCL:registered", "NCCL:(unnamed)", "(unnamed)"]
+
+
 NVTX = """
 import nvtx
 @nvtx.annotate("step")

@@ -83,7 +83,11 @@ def test_find_package(monitor, prefix):
     [
         ("libgpu_monitor.a", "-g", ("gpu_monitor_",)),
         ("libgpu_monitor.so.1", "-D", ("gpu_monitor_",)),
-        ("gpu_monitor/libgpu_monitor_regions.so", "-D", ("kokkosp_", "InitializeInjectionNvtx2")),
+        (
+            "gpu_monitor/libgpu_monitor_regions.so",
+            "-D",
+            ("kokkosp_", "InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension"),
+        ),
         ("gpu_monitor/libgpu_monitor_trace.so", "-D", ("InitializeInjection",)),
     ],
 )

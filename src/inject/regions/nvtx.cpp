@@ -2,10 +2,12 @@
 #include <atomic>
 #include <boost/locale/utf.hpp>
 #include <iterator>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "inject/regions/nvtx_abi.hpp"
+#include "inject/regions/nvtx_schemas.hpp"
 #include "inject/regions/open_ranges.hpp"
 
 namespace gpumon::inject::nvtx {
@@ -57,6 +59,24 @@ std::string text_of(const attributes* event) {
         case registered: return static_cast<const kept_text*>(event->message)->text;
         default: return {};
     }
+}
+
+// The payloads of one call to the payload extension.
+struct payload_event {
+    const kept_text* domain;
+    std::span<const payload> payloads;
+};
+
+// NVTX lets the last message among an event's payloads win.
+std::string_view text_of(const payload_event* event) {
+    std::string_view text;
+    for (const payload& each : event->payloads) {
+        const payload_message found = message_in(event->domain, each);
+        if (found.registered != nullptr)
+            text = static_cast<const kept_text*>(found.registered)->text;
+        if (!found.text.empty()) text = found.text;
+    }
+    return text;
 }
 
 // Returns "domain:name", which is how Nsight shows a range.
@@ -149,6 +169,33 @@ void attach(const callbacks& tables) {
     domains.fill(create_domain_w, make_domain<wchar_t>);
 }
 
+// Adapts `mark_in`, `push_in` or `start_in` to the arguments of the payload extension.
+template <auto Function>
+auto with_payloads(const kept_text* domain, const payload* payloads, std::size_t count) {
+    const payload_event event{domain, {payloads, payloads != nullptr ? count : 0}};
+    return Function(domain, &event);
+}
+
+// A range may begin in the core API and end in this extension, as NCCL's do, so both use one stack.
+void attach_payloads(const extension::segment& table) {
+    const auto fill = [&](payload_slot slot, auto* function) {
+        if (slot < table.slot_count) table.slots[slot] = reinterpret_cast<std::intptr_t>(function);
+    };
+    fill(register_schema, add_schema);
+    fill(payload_mark, &with_payloads<mark_in<payload_event>>);
+    fill(payload_push, &with_payloads<push_in<payload_event>>);
+    fill(payload_start, &with_payloads<start_in<payload_event>>);
+    fill(
+        payload_pop,
+        +[](const kept_text* domain, const payload*, std::size_t) { return pop_in(domain); });
+    fill(
+        payload_end, +[](const void*, gpu_monitor_region pass, const payload*, std::size_t) {
+            gpu_monitor_region_end(pass);
+        });
+    fill(
+        domain_is_enabled, +[](const void*) -> std::uint8_t { return 1; });
+}
+
 }  // namespace
 }  // namespace gpumon::inject::nvtx
 
@@ -159,5 +206,18 @@ extern "C" GPU_MONITOR_API int InitializeInjectionNvtx2(
     const auto* tables = static_cast<const nvtx::callbacks*>(export_table(nvtx::callbacks_table));
     if (tables == nullptr || tables->size < sizeof *tables) return 0;
     nvtx::attach(*tables);
+    return 1;
+}
+
+// Each library calls this once for each extension of NVTX that it uses.
+extern "C" GPU_MONITOR_API int InitializeInjectionNvtxExtension(
+    const gpumon::inject::nvtx::extension* offered) {
+    namespace nvtx = gpumon::inject::nvtx;
+    if (offered->size >= sizeof *offered && offered->module_id == nvtx::payload_module &&
+        offered->compatibility_id >> 8U == nvtx::payload_major_version &&
+        offered->segment_count > 0) {
+        nvtx::attach_payloads(offered->segments[0]);
+    }
+    // Other extensions succeed too, and NVTX turns the slots that stay empty into no-ops.
     return 1;
 }

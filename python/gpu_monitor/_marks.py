@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import inspect
 import os
 import sys
 import threading
 import warnings
-from collections.abc import AsyncIterator, Callable, Iterator
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 from . import _native
+from ._decorator import can_decorate, decorate
 from ._sync import synchronise
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Decorated = TypeVar("Decorated")
 
 
 @functools.cache
@@ -60,7 +59,7 @@ def insert_message(text: object) -> None:
 
 
 class region:
-    """Marks each pass through a `with` block, or each call of a decorated function.
+    """Marks each pass through a `with` block, or each call of what it decorates.
 
     Regions are in host time. With `sync=True`, both edges first wait for the work that PyTorch or
     CuPy has queued, so that the region holds its own GPU work and no other. It waits only while
@@ -72,7 +71,7 @@ class region:
             raise TypeError('a region needs a name: write @gpu_monitor.region("name")')
         self._name = _as_bytes(name)
         self._sync = sync
-        self._open: list[tuple[object, int]] = []  # caller and token
+        self._open: dict[object, list[int]] = {}  # each caller's tokens, the innermost last
 
     def __enter__(self) -> region:
         token = 0
@@ -80,46 +79,40 @@ class region:
             if self._sync:
                 synchronise()
             token = library.gpu_monitor_region_begin_n(self._name, len(self._name))
-        self._open.append((_caller(), token))
+        self._open.setdefault(_caller(), []).append(token)
         return self
 
+    def _take_token(self) -> int:
+        """That of the caller's innermost pass.
+
+        A generator may be finished by another task or thread than began it. Such a caller has no
+        pass, and ends that of the latest caller. There is no lock, which a fork could leave held.
+        """
+        caller = _caller()
+        try:
+            if (tokens := self._open.pop(caller, None)) is None:
+                caller, tokens = self._open.popitem()
+            token = tokens.pop()
+        except LookupError:  # another thread took it meanwhile
+            return 0
+        if tokens:
+            self._open[caller] = tokens
+        return token
+
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        caller, entries = _caller(), self._open[:]
-        entry = next((each for each in reversed(entries) if each[0] == caller), entries[-1])
-        self._open.remove(entry)
-        if token := entry[1]:
+        if token := self._take_token():
             try:
                 if self._sync and failure is None:  # it would raise again, over the real error
                     synchronise()
             finally:
                 _native.quick_library().gpu_monitor_region_end(token)
 
-    def __call__(self, function: Function) -> Function:
-        def one_pass() -> region:
-            return region(self._name, sync=self._sync)
-
-        def plain(*args: Any, **kwargs: Any) -> Any:
-            with one_pass():
-                return function(*args, **kwargs)
-
-        def generator(*args: Any, **kwargs: Any) -> Iterator[Any]:
-            with one_pass():
-                return (yield from function(*args, **kwargs))  # type: ignore[no-any-return]
-
-        async def coroutine(*args: Any, **kwargs: Any) -> Any:
-            with one_pass():
-                return await function(*args, **kwargs)
-
-        async def async_generator(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-            with one_pass():
-                async for item in function(*args, **kwargs):
-                    yield item
-
-        wrapper: Callable[..., Any] = plain
-        if inspect.isgeneratorfunction(function):
-            wrapper = generator
-        elif inspect.iscoroutinefunction(function):
-            wrapper = coroutine
-        elif inspect.isasyncgenfunction(function):
-            wrapper = async_generator
-        return cast(Function, functools.wraps(function)(wrapper))
+    def __call__(self, function: Decorated) -> Decorated:
+        if not can_decorate(function) and _listener():
+            warnings.warn(
+                f"{function!r} gets no passes: a region marks a function, or a class that has its "
+                "own __init__ or __new__",
+                stacklevel=2,
+            )
+        new_pass = functools.partial(region, self._name, sync=self._sync)
+        return cast(Decorated, decorate(function, new_pass))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import json
 import os
+import warnings
 import weakref
 from collections.abc import Iterable
 from typing import Any
@@ -37,6 +38,7 @@ class Measurement:
         self._options = options
         self._sync = sync
         self._running: tuple[int, weakref.finalize[[int], Measurement]] | None = None
+        self._pid = os.getpid()  # of the process that started it
         self._summary: dict[str, Any] | None = None
         self._text = ""
         self._html = ""
@@ -52,6 +54,7 @@ class Measurement:
         _native.check(library.gpu_monitor_start(self._options, ctypes.byref(started)))
         handle = started.value or 0
         self._running = handle, weakref.finalize(self, _release, handle)
+        self._pid = os.getpid()
         self._summary = None
         _marks.running_measurements.add(handle)
         return self
@@ -84,11 +87,24 @@ class Measurement:
         return self.start()
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        self._stop(self._sync and failure is None)  # it would raise again, over the real error
+        if self._running is None:
+            return
+        if self._pid != os.getpid():  # a forked child leaves the measurement to its parent
+            (_handle, release), self._running = self._running, None
+            release()
+        elif failure is None:
+            self._stop(self._sync)
+        else:
+            try:
+                self._stop(sync=False)  # waiting would raise again, over the real error
+            except _native.Error as error:
+                warnings.warn(f"the measurement has no result: {error}", stacklevel=2)
 
     @property
     def summary(self) -> dict[str, Any]:
         """What `gpu_monitor report --json` prints."""
+        if self._summary is None and self._pid != os.getpid():
+            raise _native.Error("a forked child has no result of its parent's measurement")
         if self._summary is None:
             raise _native.Error("there is no result until the measurement has stopped")
         return self._summary

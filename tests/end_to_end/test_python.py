@@ -157,3 +157,51 @@ result = [before, held()]
     before, after = run(monitor, source)
     assert before == after
     assert monitor.files() == ["a.csv", "a.csv.d"]
+
+
+@pytest.mark.parametrize(("leave", "status"), [("pass", 0), ("sys.exit(7)", 7)])
+def test_a_forked_child_leaves_the_blocks_as_if_they_were_not_there(monitor, leave, status):
+    source = f"""
+import os
+with gm.measure() as m, gm.region("parent"):
+    if child := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        time.sleep(0.3)
+    else:
+        {leave}
+if not child: sys.exit(0)
+result = [status, m.regions["parent"]]
+"""
+    seen, region = run(monitor, source)
+    assert seen == status
+    assert (region["count"], region["unfinished"]) == (1, 0)
+    assert region["time_s"] >= 0.3
+
+
+def test_a_failure_to_stop_does_not_replace_the_error_of_the_block(monitor):
+    source = """
+import warnings
+with warnings.catch_warnings(record=True) as warned:
+    try:
+        with gm.measure():
+            gm._native.library().gpu_monitor_stop = lambda handle: 3
+            raise KeyError
+    except KeyError: result = [str(each.message) for each in warned]
+"""
+    (warning,) = run(monitor, source)
+    assert "the measurement has no result" in warning
+
+
+def test_a_shared_region_may_be_left_by_another_thread_than_entered_it(monitor):
+    source = """
+import threading, gpu_monitor
+shared = gpu_monitor.region("shared")
+def steps():
+    with shared, shared: yield
+running = steps()
+next(running)
+threading.Thread(target=running.close).start()
+"""
+    monitor.run(*python(source))
+    region = monitor.regions()["shared"]
+    assert (region["count"], region["unfinished"]) == (2, 0)

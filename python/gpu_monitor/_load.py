@@ -23,6 +23,8 @@ FilePath = Union[str, "os.PathLike[str]"]
 Paths = Union[FilePath, Iterable[FilePath]]
 
 LONGEST_INTERVAL_MS = 2**31 - 1
+# The kinds of event with which the recorder says that it left records out.
+LOSS_EVENTS = ("size_limit", "write_failed")
 LIBRARY_HINT = (
     f"{_native.NAME} is missing or too old: install this package with pip, or name the file in "
     "GPU_MONITOR_LIBRARY"
@@ -30,15 +32,22 @@ LIBRARY_HINT = (
 
 
 def _with_warnings(
-    samples: pd.DataFrame, messages: pd.DataFrame, files: CleanFiles
+    table: Path, samples: pd.DataFrame, messages: pd.DataFrame, files: CleanFiles
 ) -> tuple[Recording, list[str]]:
     damage = [json.loads(line) for line in files.get(WARNINGS_FILE, b"").splitlines()]
-    return recording_of(samples, messages, files), damage
+    recording = recording_of(samples, messages, files)
+    events = recording.events
+    losses = events[events["kind"].isin(LOSS_EVENTS)].drop_duplicates("kind")
+    return recording, damage + [
+        f"{table}: passes through regions and other records are missing from the frames, so take "
+        f"totals from `gpu_monitor report`. The recorder said at {loss.t_s} s: {loss.text}"
+        for loss in losses.itertuples()
+    ]
 
 
 def _without_library(table: Path, with_detail: bool) -> tuple[Recording, list[str]]:
     try:
-        return _with_warnings(*_fallback_reader.read(table, with_detail))
+        return _with_warnings(table, *_fallback_reader.read(table, with_detail))
     except ValueError as error:
         raise ValueError(
             f"{error}. Only the library reads all that `gpu_monitor report` does, such as an "
@@ -52,14 +61,14 @@ def _read_one(table: Path, interval_ms: int, with_detail: bool) -> tuple[Recordi
     if _native.reading_library() is None:
         return _without_library(table, with_detail)
     try:
-        return _with_warnings(*_library_reader.read(table, interval_ms, with_detail))
+        return _with_warnings(table, *_library_reader.read(table, interval_ms, with_detail))
     except ValueError as error:
         refusal = error
     if not can_be_read_again:
         raise refusal
     # `load` takes some tables that `report` refuses, such as one with American dates or short rows.
     try:
-        recording, damage = _with_warnings(*_fallback_reader.read(table, with_detail))
+        recording, damage = _with_warnings(table, *_fallback_reader.read(table, with_detail))
     except (ValueError, LookupError, TypeError, AttributeError):
         raise refusal from None
     leniency = (
@@ -83,7 +92,7 @@ def _read_job(
     for file in files:
         try:
             parts = _library_reader.read(file.path, interval_ms, with_detail)
-            recording, warned = _with_warnings(*parts)
+            recording, warned = _with_warnings(file.path, *parts)
             ranks.append((file, recording))
             damage += warned
         except ValueError as error:

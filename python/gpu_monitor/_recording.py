@@ -64,13 +64,19 @@ def recording_of(samples: pd.DataFrame, messages: pd.DataFrame, files: CleanFile
         messages = pd.DataFrame(exact, columns=["t_s", "text"])
     edges = table("regions.csv", b"elapsed_ns,edge,pass,pid,thread,name", "name")
     power = table("power.csv", b"elapsed_time,gpu,power_w")
+    events = pd.DataFrame(lines("events.jsonl"), columns=["t_s", "kind", "text", "gpu", "code"])
+    if (events["kind"] == "size_limit").any():
+        # The end of an open pass may have been dropped. It lasted at least until the last edge.
+        end_s = edges["elapsed_ns"].astype(float).max() / 1e9
+    else:
+        end_s = run.get("elapsed_s") or max(samples["t_s"], default=0)
     power.insert(0, "t_s", power.pop("elapsed_time") / 1e6)
     return Recording(
         samples=samples,
         messages=messages,
-        regions=_passes(edges, run.get("elapsed_s") or max(samples["t_s"], default=0)),
+        regions=_passes(edges, end_s),
         power=power,
-        events=pd.DataFrame(lines("events.jsonl"), columns=["t_s", "kind", "text", "gpu", "code"]),
+        events=events,
         gpus=pd.DataFrame(lines("devices.jsonl")),
         run=run,
         trace=trace_frame(files),

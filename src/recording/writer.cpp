@@ -20,6 +20,8 @@ constexpr micros disk_check_period = 10s;
 // This much of the size limit is kept for the totals, the last events and the run's end.
 constexpr std::uint64_t reserved_bytes = 4096;
 constexpr std::uint64_t reserved_bytes_per_gpu = 3072;
+// This much is kept for the line that ends each open pass: 16 digits of time and 12 of its number.
+constexpr std::uint64_t reserved_bytes_per_pass = 37;
 
 std::uint64_t message_row_bytes(const message& job_message) { return job_message.text.size() + 64; }
 
@@ -56,7 +58,7 @@ recording_writer::recording_writer(destination& place, const run_facts& run,
 std::uint64_t recording_writer::size() const {
     std::uint64_t bytes = table_.size() + run_.size() + devices_.size() + waiting_bytes_;
     for (const auto& output : outputs_) bytes += output ? output->file.size() : 0;
-    return bytes;
+    return bytes + open_passes_.size() * reserved_bytes_per_pass;
 }
 
 allowance recording_writer::check_allowance(micros t) {
@@ -89,6 +91,15 @@ void recording_writer::add(const message& job_message) {
     if (!append(job_message)) return;
     waiting_.push_back(job_message);
     waiting_bytes_ += message_row_bytes(job_message);
+}
+
+void recording_writer::add(const region_edge& edge) {
+    if (edge.kind == edge_kind::begin) {
+        if (append(edge)) open_passes_.insert(edge.pass);
+    } else if (open_passes_.erase(edge.pass) > 0) {
+        line_file& file = outputs_[record_types::index_of<region_edge>]->file;
+        append_line(file.pending(), edge, gpu_indices_);
+    }
 }
 
 void recording_writer::no_rows_before(micros t) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <unordered_set>
 
 #include "recording/line_file.hpp"
 #include "recording/record_line.hpp"
@@ -18,6 +19,9 @@ public:
 
     void add(const row& sample);
     void add(const message& job_message);
+    // A pass whose beginning is on record gets its end too, even past the size limit. Otherwise
+    // readers would take the pass to last until the end of the run.
+    void add(const region_edge& edge);
     template <listed_record Record>
     void add(const Record& record) {
         if constexpr (Record::traits.file != nullptr) append(record);
@@ -66,6 +70,7 @@ private:
     // In the order of record_types, and absent for a type that has no file.
     std::array<std::optional<record_output>, record_types::size> outputs_;
 
+    std::unordered_set<std::uint64_t> open_passes_;  // begun in the file, and not yet ended there
     std::deque<message> waiting_;
     std::uint64_t waiting_bytes_ = 0;
     micros table_time_{};

@@ -375,3 +375,37 @@ def test_mistakes_in_naming_a_job(tmp_path, with_library):
 def test_a_job_needs_the_library(without_library):
     with pytest.raises(ValueError, match="only the library reads several recordings"):
         gpu_monitor.load(RANKS)
+
+
+@pytest.mark.parametrize("kind", ["size_limit", "write_failed"])
+def test_records_that_the_recorder_left_out_are_warned_of(either_reader, traced, kind):
+    append(traced, "events.jsonl", json.dumps({"t_s": 0.5, "kind": kind, "text": "why"}) + "\n")
+    with pytest.warns(UserWarning, match="gpu.csv: passes .* are missing .* 0.5 s: why"):
+        gpu_monitor.load(traced)
+
+
+def test_a_pass_whose_end_was_dropped_lasts_until_the_last_edge(either_reader, traced):
+    edges = "elapsed_ns,edge,pass,pid,thread,name\n1000,begin,1,7,7,a\n3000,begin,2,7,7,b\n"
+    (traced.parent / "gpu.csv.d/regions.csv").write_text(edges)
+    append(traced, "events.jsonl", '{"t_s":0.5,"kind":"size_limit","text":"why"}\n')
+    with pytest.warns(UserWarning, match="are missing"):
+        passes = gpu_monitor.load(traced).regions
+    assert list(passes.duration_s) == pytest.approx([2e-6, 0])
+    assert not passes.finished.any()
+
+
+def test_passes_that_are_open_at_the_size_limit_keep_their_true_ends(with_library, monitor):
+    source = """
+import time
+from gpu_monitor import region
+with region("open"):
+    for _ in range(5000):
+        with region("tiny"): pass
+time.sleep(0.5)
+"""
+    monitor.run("--max-size", "100K", *python(source))
+    with pytest.warns(UserWarning, match="are missing .* --max-size"):
+        passes = gpu_monitor.load(monitor.folder / "gpu.csv").regions
+    assert 1 < len(passes) < 5001
+    assert passes.finished.all()
+    assert passes.duration_s[0] == pytest.approx(monitor.regions()["open"]["time_s"], abs=1e-5)

@@ -37,27 +37,26 @@ unique_fd make_file(const std::string& path) {
 
 }  // namespace
 
-std::unique_ptr<job_channel> job_channel::open(const environment& variables) {
-    std::string problem;
-    for (const std::uint32_t lanes : {ring_memory::usual_lanes, ring_memory::usual_lanes / 16}) {
-        for (const std::string& parent :
-             {std::string("/dev/shm"), variables.get("TMPDIR").value_or(""), std::string("/tmp")}) {
-            try {
-                if (parent.starts_with('/')) return std::make_unique<job_channel>(parent, lanes);
-            } catch (const std::runtime_error& error) {
-                problem = error.what();
-            }
+std::unique_ptr<job_channel> job_channel::open(const environment& variables, bool traces) {
+    std::string problem = "too little room";
+    for (const channel_place& place : channel_places(variables, traces)) {
+        try {
+            return std::make_unique<job_channel>(place);
+        } catch (const std::runtime_error& error) {
+            problem = error.what();
         }
     }
     throw user_error(
         "messages and regions are not recorded: /dev/shm, TMPDIR and /tmp all fail ({})", problem);
 }
 
-job_channel::job_channel(const std::string& parent, std::uint32_t lane_count)
-    : folder_(parent),
+job_channel::job_channel(const channel_place& place)
+    : folder_(place.parent),
       messages_(folder_.path_of(messages_name)),
       wakeup_(make_wakeup_fifo(folder_.path_of(wakeup_name))),
-      rings_(make_file(folder_.path_of(rings_name)), lane_count, folder_.path_of(wakeup_name)) {
+      rings_(make_file(folder_.path_of(rings_name)), place.lane_count,
+             folder_.path_of(wakeup_name)),
+      has_room_for_traces_(place.has_room_for_traces) {
     rings_.request_wakeup();
 }
 

@@ -7,6 +7,7 @@
 #include "base/os/environment.hpp"
 #include "base/os/private_folder.hpp"
 #include "base/text/json.hpp"
+#include "collect/channel/channel_places.hpp"
 #include "collect/channel/message_file.hpp"
 #include "collect/channel/rings.hpp"
 
@@ -16,16 +17,16 @@ namespace gpumon {
 // can wait until the next `collect`.
 class job_channel {
 public:
-    // Makes the channel in the first of /dev/shm, TMPDIR and /tmp that has room. Throws if none
-    // has.
-    static std::unique_ptr<job_channel> open(const environment& variables);
-    job_channel(const std::string& parent, std::uint32_t lane_count);
+    // Makes the channel in the first of `channel_places` that works. Throws if none does.
+    static std::unique_ptr<job_channel> open(const environment& variables, bool traces);
+    explicit job_channel(const channel_place& place);
 
     // The environment variables through which the job finds the channel.
     named<std::string> variables() const;
 
     // The channel's private folder. Any other file that is put there is removed with the channel.
     const std::string& folder() const { return folder_.path(); }
+    bool has_room_for_traces() const { return has_room_for_traces_; }
 
     // Call `collect` when either descriptor has input, or after `timeout`.
     std::array<int, 2> fds() const { return {wakeup_.get(), messages_.fd()}; }
@@ -38,6 +39,7 @@ private:
     message_file messages_;
     unique_fd wakeup_;
     ring_memory rings_;
+    bool has_room_for_traces_;
     bool is_busy_ = false;
 };
 

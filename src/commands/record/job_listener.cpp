@@ -7,7 +7,7 @@ namespace gpumon {
 void job_listener::open(region_source source, bool traces, const environment& variables,
                         const std::vector<std::string>& command) {
     try {
-        channel_ = job_channel::open(variables);
+        channel_ = job_channel::open(variables, traces);
     } catch (const std::runtime_error& error) {
         // Most jobs send no markers, so a missing channel is a warning only if a flag needs it.
         const bool is_wanted = traces || source != region_source::own_calls;
@@ -18,6 +18,13 @@ void job_listener::open(region_source source, bool traces, const environment& va
     also_inject({channel_->variables()});
     also_inject(plan_region_injection(source, variables, command));
     if (!traces) return;
+    if (!channel_->has_room_for_traces()) {
+        remarks_.push_back({{},
+                            event_kind::stepped_aside,
+                            "--trace is left out: /dev/shm is too small to share with the job, and "
+                            "/tmp cannot be used; set TMPDIR to a local folder with room"});
+        return;
+    }
     const injection tracer = plan_trace_injection(variables, channel_->folder());
     traces_ = !tracer.variables.empty();
     also_inject(tracer);

@@ -12,6 +12,23 @@
 #include <utility>
 
 namespace gpumon::trace {
+namespace {
+
+// The monitor takes a process to be alive while its file is locked. A mapping keeps a flock alive
+// on most file systems, but not on overlayfs, which holds a container's /tmp. So the process also
+// takes a record lock, which forks do not inherit, through a descriptor that stays open.
+void hold_record_lock(const std::string& path) {
+    const int opened = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (opened < 0) return;
+    // The descriptor must not take the place of a standard stream that the job has closed.
+    const int kept = fcntl(opened, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(opened);
+    struct flock whole_file {};
+    whole_file.l_type = F_RDLCK;
+    if (kept >= 0) fcntl(kept, F_SETLK, &whole_file);
+}
+
+}  // namespace
 
 std::uint64_t now_ns() {
     timespec now{};
@@ -44,8 +61,10 @@ outbox* outbox::open(const char* folder) {
         made->shared_.magic = layout_magic;
         made->shared_.pid = getpid();
     }
-    // The mapping keeps the lock, and the job is free to reuse the descriptor's number.
+    // Closing any descriptor of a file drops the process's record lock, so this one is closed
+    // first.
     close(file);
+    if (made != nullptr) hold_record_lock(draft);
     rename(draft.c_str(), (std::string(folder) + '/' + name).c_str());
     return made;
 }

@@ -46,7 +46,13 @@ std::unique_ptr<traced_process> traced_process::open(const std::string& path) {
 
 traced_process::~traced_process() { munmap(&shared_, sizeof shared_); }
 
-bool traced_process::has_exited() const { return flock(file_.get(), LOCK_SH | LOCK_NB) == 0; }
+// A live process holds a record lock, a flock or both; inject/trace/outbox.cpp says why.
+bool traced_process::has_exited() const {
+    struct flock holder {};
+    holder.l_type = F_WRLCK;
+    if (fcntl(file_.get(), F_GETLK, &holder) == 0 && holder.l_type != F_UNLCK) return false;
+    return flock(file_.get(), LOCK_SH | LOCK_NB) == 0;
+}
 
 void traced_process::take_records(std::vector<trace::record>& out) {
     const std::uint64_t written = shared_.written.load(std::memory_order_acquire);

@@ -31,6 +31,7 @@ struct table_layout {
 constexpr std::array<table_layout, 3> tables = {
     {{sm_table, 8, 16, 12}, {warp_table, {}, 0, 24}, {thread_table, 32, 0, {}}}};
 
+// The codes are those of CUDBGException_t in cudadebugger.h.
 std::string exception_text(std::uint32_t code) {
     switch (code) {
         case 0: return "a fault";
@@ -38,13 +39,18 @@ std::string exception_text(std::uint32_t code) {
         case 26:
         case 27: return "an illegal instruction";
         case 5: return "a shared or local address out of range";
-        case 6: return "a misaligned address";
+        case 6:
+        case 11: return "a misaligned address";
         case 7: return "an address in the wrong memory space";
         case 8:
         case 23:
         case 24: return "a jump to a bad address";
+        case 2:
+        case 3:
         case 9:
+        case 33:
         case 35: return "a stack overflow";
+        case 1:
         case 10:
         case 14:
         case 30: return "an illegal memory address";
@@ -52,6 +58,16 @@ std::string exception_text(std::uint32_t code) {
         case 17: return "an address out of range in another block of its cluster";
         case 18: return "an access to a block of its cluster that had exited";
         case 19: return "an overwritten stack";
+        case 20: return "an illegal access to tensor memory";
+        case 21: return "a leak of tensor memory";
+        case 22: return "a call that needs a newer driver";
+        case 25: return "a misaligned register";
+        case 28: return "a register out of range";
+        case 29: return "an invalid address in constant memory";
+        case 31: return "an arrival at an mbarrier that was locked or full";
+        case 32: return "an uncorrectable error in an access within its cluster";
+        case 34: return "an operation on a block that was not present";
+        case 36: return "an error in a call to the tensor memory accelerator";
         default: return formatted("exception {}", code);
     }
 }

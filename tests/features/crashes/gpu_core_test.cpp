@@ -38,6 +38,23 @@ TEST(gpu_core, an_old_drivers_dump_is_read_from_its_warps) {
     EXPECT_EQ(read_as(SHT_LOUSER + 14, sizeof warp).symbol, "_Z5stageILi3EEvPf");
 }
 
+std::string exception_named(std::uint32_t code) {
+    std::string dump = real_dump();
+    const elf_image image(real_dump());
+    for (const Elf64_Shdr& section : image.sections()) {
+        if (section.sh_type == SHT_LOUSER + 11)
+            std::memcpy(&dump[section.sh_offset + 8], &code, sizeof code);
+    }
+    return read_gpu_core(dump).exception;
+}
+
+TEST(gpu_core, the_exceptions_of_recent_chips_have_names) {
+    for (std::uint32_t code = 17; code <= 36; ++code)
+        EXPECT_FALSE(exception_named(code).starts_with("exception")) << code;
+    EXPECT_EQ(exception_named(21), "a leak of tensor memory");
+    EXPECT_EQ(exception_named(99), "exception 99");
+}
+
 TEST(gpu_core, damage_gives_an_answer_or_an_error) {
     std::mt19937 random(1);
     int named = 0;

@@ -1,5 +1,7 @@
 #include "model/event.hpp"
 
+#include "model/xid.hpp"
+
 namespace gpumon {
 
 prominence prominence_of(const event& happened) {
@@ -11,6 +13,8 @@ prominence prominence_of(const event& happened) {
          {stranger, other_rank, invalid_value, gap, unknown_column, cuda_fault, gpu_fault}) {
         if (happened.kind == kind) return prominence::summary;
     }
+    if (happened.kind == event_kind::xid && xid_is_a_notice(happened.code.value_or(0)))
+        return prominence::summary;
     return prominence::warning;
 }
 

@@ -45,6 +45,48 @@ def test_an_xid_is_told_with_its_time_although_the_command_exits_0(monitor):
     assert "points at the hardware: tell an administrator" in job.stderr
 
 
+def job_with_xids(monitor, *xids, status=0):
+    """Runs a job during which these Xids arrive in turn, and returns what we printed."""
+    monitor.pretend(xids=[{"cue": "xid", "at": i / 1000, **xid} for i, xid in enumerate(xids)])
+    with monitor.holding(status=status) as job:
+        monitor.cue("xid")
+        wait_for(lambda: xids[-1]["code"] in [event["code"] for event in monitor.events("xid")])
+    return job.stderr
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_an_xid_that_is_a_notice_is_recorded_but_is_no_fault(monitor, status):
+    codes = [63, 93, 106, 107, 121, 137, 141, *range(160, 166)]
+    assert job_with_xids(monitor, *({"code": code} for code in codes), status=status) == ""
+    assert [event["code"] for event in monitor.events("xid")] == codes
+    assert "that is a notice" in " ".join(monitor.run("report").stdout.split())
+
+
+@pytest.mark.parametrize("codes", [(46, 110, 136, 155), (156, 158, 171, 172)])
+def test_xids_that_need_a_reset_say_so(monitor, codes):
+    told = job_with_xids(monitor, *({"code": code} for code in codes))
+    assert told.count("the GPU needs a reset") == len(codes)
+
+
+def test_a_bad_stream_of_commands_points_at_the_program(monitor):
+    assert "points at the program" in job_with_xids(monitor, {"code": 32})
+
+
+def test_an_xid_in_another_mig_slice_is_not_the_jobs(monitor):
+    monitor.pretend(gpus=[{"mig_slots": [0, 1]}])
+    monitor.env["CUDA_VISIBLE_DEVICES"] = "MIG-00c0ffee-0000-1111-2222-000000000002"
+    theirs, whole_card, ours = (
+        {"code": 13, "instance": 7},
+        {"code": 48},
+        {"code": 31, "instance": 8},
+    )
+    told = job_with_xids(monitor, theirs, whole_card, ours)
+    assert [event["code"] for event in monitor.events("xid")] == [48, 31]
+    assert "Xid 31 in MIG instance 8: " in told
+    assert "Xid 13" not in told
+    assert any("Xid 13 in MIG instance 7" in note["text"] for note in monitor.events("note"))
+
+
 def test_memory_near_full(monitor):
     monitor.pretend(gpus=[{"used_bytes": 79e9}])
     assert "nearly full" in monitor.run("sh", "-c", "sleep 0.2; exit 1", status=1).stderr

@@ -88,7 +88,7 @@ nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* data, unsi
             if (planted.gpu != device->index || at <= set->delivered_until || at > now()) continue;
             set->delivered_until = at;
             *data = {device, nvmlEventTypeXidCriticalError, static_cast<unsigned>(planted.code),
-                     ~0U, ~0U};
+                     static_cast<unsigned>(planted.instance), ~0U};
             return NVML_SUCCESS;
         }
     }

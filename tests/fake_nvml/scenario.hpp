@@ -82,10 +82,12 @@ struct xid {
     int gpu = 0;
     double at = 0;
     int code = 0;
+    int instance = -1;  // the GPU instance of a MIG slice, or -1 for the whole card
     std::string cue;
 
     static void fields(auto& self, auto visit) {
         visit("gpu", self.gpu);
+        visit("instance", self.instance);
         visit("at", self.at);
         visit("code", self.code);
         visit("cue", self.cue);

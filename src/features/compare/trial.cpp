@@ -5,6 +5,7 @@
 #include "analysis/findings/catalogue.hpp"
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
+#include "model/xid.hpp"
 
 namespace gpumon {
 namespace {
@@ -44,7 +45,8 @@ std::string cause_of(const summary& run, const std::string& signal_text) {
                                           : formatted("exit status {}", run.exit_code.value_or(0))};
     for (const event& each : run.events) {
         std::string part;
-        if (each.kind == event_kind::xid) part = formatted("Xid {}", each.code.value_or(0));
+        if (each.kind == event_kind::xid && !xid_is_a_notice(each.code.value_or(0)))
+            part = formatted("Xid {}", each.code.value_or(0));
         if (each.kind == event_kind::cuda_fault)
             part = formatted("CUDA error {}", each.code.value_or(0));
         if (each.kind == event_kind::gpu_fault)

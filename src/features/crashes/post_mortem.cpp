@@ -42,8 +42,8 @@ std::string xid_line(const summary& run, const event& xid, micros start) {
 
 // These events show a fault even if the command went on to exit 0, as a test runner may.
 bool is_fault(const event& happened) {
-    return happened.kind == event_kind::xid || happened.kind == event_kind::gpu_fault ||
-           happened.kind == event_kind::cuda_fault;
+    if (happened.kind == event_kind::xid) return !xid_is_a_notice(happened.code.value_or(0));
+    return happened.kind == event_kind::gpu_fault || happened.kind == event_kind::cuda_fault;
 }
 
 // Suspects are not listed if the culprit is known, or if the job merely chose to fail.
@@ -62,7 +62,8 @@ void add_events(std::vector<std::string>& lines, const summary& run, micros star
         std::size_t count = 0;
         for (const event& happened : run.events) {
             if (happened.kind != kind ||
-                (kind == xid && !seen.emplace(happened.gpu, happened.code).second))
+                (kind == xid &&
+                 (!is_fault(happened) || !seen.emplace(happened.gpu, happened.code).second)))
                 continue;
             if (++count <= max_of_a_kind)
                 lines.push_back(kind == xid        ? xid_line(run, happened, start)

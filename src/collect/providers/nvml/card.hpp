@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "collect/providers/nvml/library.hpp"
 #include "collect/providers/process_queries.hpp"
@@ -47,6 +48,11 @@ query nvlink_query(const card& gpu, const source_settings& settings);
 process_lister lister_for(const card& gpu);
 
 // xid.cpp
-query xid_query(const card& gpu, const source_settings& settings);
+// The GPU instances of a card's recorded MIG slices. It holds nothing if no slice is recorded, and
+// std::nullopt for a slice whose instance the driver does not name.
+using instance_set = std::set<std::optional<unsigned>>;
+// `recorded` may be filled later, but not once the query has begun to run.
+query xid_query(const card& gpu, std::shared_ptr<const instance_set> recorded,
+                const source_settings& settings);
 
 }  // namespace gpumon::nvml

@@ -126,12 +126,17 @@ public:
 
     std::vector<query> open(const device& facts, const source_settings& settings) override {
         const card& gpu = cards_.at(facts.label());
-        if (facts.mig) return slice_queries(gpu, settings);
+        auto& instances = recorded_instances_[gpu.index];
+        if (!instances) instances = std::make_shared<instance_set>();
+        if (facts.mig) {
+            instances->insert(gpu.instance);
+            return slice_queries(gpu, settings);
+        }
         std::vector<query> queries = sensor_queries(gpu, settings);
         const auto add_if_wanted = [&](query next) {
             if (next.metrics.any()) queries.push_back(std::move(next));
         };
-        queries.push_back(xid_query(gpu, settings));
+        queries.push_back(xid_query(gpu, instances, settings));
         if (settings.choice.power_buffer) queries.push_back(power_buffer_query(gpu));
         queries.push_back(energy_counter_query(gpu, settings));
         if (!facts.is_divided)
@@ -151,6 +156,7 @@ private:
     std::vector<device> devices_;
     std::map<std::string, card> cards_;  // and slices, by label
     std::map<std::string, device> slices_;
+    std::map<int, std::shared_ptr<instance_set>> recorded_instances_;  // by the card's index
 };
 
 }  // namespace

@@ -15,10 +15,13 @@ using namespace std::chrono_literals;
 constexpr micros longest_period = 250ms;
 // A failing card can send Xid events without end.
 constexpr int max_per_poll = 16;
+// An event has this instance if it concerns the whole card.
+constexpr unsigned no_instance = 0xFFFFFFFF;
 
 class xid_listener {
 public:
-    explicit xid_listener(card gpu) : gpu_(std::move(gpu)) {}
+    xid_listener(card gpu, std::shared_ptr<const instance_set> recorded)
+        : gpu_(std::move(gpu)), recorded_(std::move(recorded)) {}
     xid_listener(const xid_listener&) = delete;
     xid_listener& operator=(const xid_listener&) = delete;
     ~xid_listener() {
@@ -33,18 +36,35 @@ public:
             event_data data{};
             const status code = gpu_.api->event_set_wait(set_, &data, 0);
             if (code == timed_out || !succeeded(code, out)) break;
-            if (data.type != event_xid) continue;
-            const auto number = static_cast<int>(data.data & 0xFFFFU);
-            const std::string text =
-                formatted("GPU {} reported Xid {}: {}", gpu_.index, number, xid_meaning(number));
-            out.events.push_back({{}, event_kind::xid, text, gpu_.index, number});
-            last_ = number;
+            if (data.type == event_xid) report(data, out);
         }
         out.put(metric::last_xid, last_);
     }
 
 private:
+    bool is_in_another_slice(unsigned instance) const {
+        return instance != no_instance && !recorded_->empty() &&
+               !recorded_->contains(std::nullopt) && !recorded_->contains(instance);
+    }
+
+    void report(const event_data& data, answer& out) {
+        const auto number = static_cast<int>(data.data & 0xFFFFU);
+        std::string text = formatted("GPU {} reported Xid {}", gpu_.index, number);
+        if (data.gpu_instance != no_instance)
+            text += formatted(" in MIG instance {}", data.gpu_instance);
+        // MIG keeps a slice's faults from the other slices, so such an Xid is not the job's.
+        if (is_in_another_slice(data.gpu_instance)) {
+            out.events.push_back(
+                {{}, event_kind::note, text + ", which is not being recorded", gpu_.index, number});
+            return;
+        }
+        out.events.push_back(
+            {{}, event_kind::xid, text + ": " + xid_meaning(number), gpu_.index, number});
+        last_ = number;
+    }
+
     card gpu_;
+    std::shared_ptr<const instance_set> recorded_;
     event_set set_ = nullptr;
     bool registered_ = false;
     int last_ = 0;
@@ -52,8 +72,9 @@ private:
 
 }  // namespace
 
-query xid_query(const card& gpu, const source_settings& settings) {
-    const auto listener = std::make_shared<xid_listener>(gpu);
+query xid_query(const card& gpu, std::shared_ptr<const instance_set> recorded,
+                const source_settings& settings) {
+    const auto listener = std::make_shared<xid_listener>(gpu, std::move(recorded));
     const bool rides_on_rows = settings.interval <= longest_period;
     return {.name = "Xid events",
             .metrics = settings.choice.metrics & metric_set{metric::last_xid},

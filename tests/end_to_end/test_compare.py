@@ -133,6 +133,30 @@ def test_a_baseline_fails_only_what_is_surely_worse(monitor):
     assert "hardware differs" in shown
 
 
+def save_baseline(monitor, times, exit_codes):
+    """Writes saved.json as hyperfine does."""
+    result = {"command": "bench", "times": times, "exit_codes": exit_codes}
+    (monitor.folder / "saved.json").write_text(json.dumps({"results": [result]}))
+
+
+GATE = ["-r", 4, "--baseline", "saved.json", "--fail-above", "5%"]
+
+
+@pytest.mark.parametrize("code", [1, 124, None])
+def test_a_baselines_failed_runs_are_left_out(monitor, code):
+    save_baseline(monitor, [0.02, 0.021, 30, 0.019, 0.02], [0, 0, code, 0, 0])
+    result, shown = compared(monitor, *GATE, "sleep 0.2", status=1)
+    assert len(result["regressions"]) == 1
+    assert "1 of the baseline's 5 runs failed" in shown
+
+
+def test_a_baseline_of_failures_counts_only_where_failure_is_ignored(monitor):
+    save_baseline(monitor, [30, 31, 32], [1, 1, 1])
+    assert "fewer than two good times" in monitor.run("compare", *GATE, "true", status=1).stderr
+    result, _ = compared(monitor, *GATE, "-i", "false")
+    assert result["against_baseline"][0]["ratio"] < 1
+
+
 def test_traced_runs_name_the_kernel_and_are_not_timed(monitor):
     monitor.use_cuda()
     client = monitor.built("tests/cuda_client")

@@ -150,8 +150,8 @@ private:
 
 // The baseline is read before any trial, so that hours are not spent on a check that cannot be
 // made.
-comparison read_baseline(const std::string& path, const std::vector<matrix_cell>& cells,
-                         bool is_gate) {
+comparison read_baseline(const compare_options& options, const std::vector<matrix_cell>& cells) {
+    const std::string& path = *options.baseline;
     const auto text = read_file(path);
     if (!text) throw user_error("cannot read '{}': {}", path, error_text(errno));
     comparison saved;
@@ -161,6 +161,8 @@ comparison read_baseline(const std::string& path, const std::vector<matrix_cell>
     } catch (const std::runtime_error& error) {
         throw user_error("'{}' is not what --export-json writes: {}", path, error.what());
     }
+    saved.warnings.clear();  // They were about the baseline's own comparison.
+    if (!options.ignores_failure) saved.warnings = drop_failed_runs(saved);
     if (std::none_of(cells.begin(), cells.end(), [&](const matrix_cell& each) {
             return saved_result(saved, each.label, cells.size()) != nullptr;
         })) {
@@ -171,7 +173,7 @@ comparison read_baseline(const std::string& path, const std::vector<matrix_cell>
     }
     for (const matrix_cell& each : cells) {
         const cell_result* found = saved_result(saved, each.label, cells.size());
-        if (is_gate && found != nullptr && !unpaired_ratio(found->times, found->times))
+        if (options.tolerance && found != nullptr && !unpaired_ratio(found->times, found->times))
             throw user_error(
                 "'{}' has fewer than two good times for '{}', so nothing could fail against it; "
                 "record it again",
@@ -209,7 +211,7 @@ ending run_and_publish(const compare_options& options) {
     const std::vector<matrix_cell> cells = cells_of(options.span);
     const auto baseline =
         options.baseline
-            ? std::optional(read_baseline(*options.baseline, cells, options.tolerance.has_value()))
+            ? std::optional(read_baseline(options, cells))
             : std::nullopt;
     const std::uint32_t seed = options.seed.value_or(std::random_device{}() % 1'000'000);
     session runs(options, cells, seed);

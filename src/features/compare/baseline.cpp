@@ -1,5 +1,7 @@
 #include "features/compare/baseline.hpp"
 
+#include <algorithm>
+
 #include "base/text/format.hpp"
 #include "features/compare/trial.hpp"
 
@@ -10,6 +12,26 @@ namespace {
 std::vector<double> values_of(const cell_result& result, const std::string& name) {
     if (name == compared::time) return result.times;
     return result.find(name) != nullptr ? result.find(name)->values : std::vector<double>{};
+}
+
+// Returns the exit code of the run behind each of `result.times`, or none if that is unknown.
+// hyperfine times every run. We never time a run that timed out (124) or could not start (125).
+std::vector<std::optional<int>> codes_of_timed_runs(const cell_result& result) {
+    std::vector<std::optional<int>> codes = result.exit_codes;
+    for (const int untimed : {124, 125}) {
+        if (codes.size() > result.times.size()) std::erase(codes, untimed);
+    }
+    if (codes.size() != result.times.size()) codes.clear();
+    return codes;
+}
+
+// A quantity that some runs lack cannot be matched to the exit codes, and is dropped whole.
+void keep_successes(std::vector<double>& values, const std::vector<std::optional<int>>& codes) {
+    std::vector<double> kept;
+    for (std::size_t i = 0; values.size() == codes.size() && i < codes.size(); ++i) {
+        if (codes[i] == 0) kept.push_back(values[i]);
+    }
+    values = std::move(kept);
 }
 
 void warn_of_hardware(comparison& now, const comparison& baseline) {
@@ -36,8 +58,24 @@ const cell_result* saved_result(const comparison& baseline, const std::string& l
     return cell_count == 1 && baseline.results.size() == 1 ? baseline.results.data() : nullptr;
 }
 
+std::vector<std::string> drop_failed_runs(comparison& baseline) {
+    std::vector<std::string> warnings;
+    for (cell_result& each : baseline.results) {
+        const auto codes = codes_of_timed_runs(each);
+        const auto failures = std::ssize(codes) - std::count(codes.begin(), codes.end(), 0);
+        if (failures == 0) continue;
+        keep_successes(each.times, codes);
+        for (auto& [name, quantity] : each.metrics) keep_successes(quantity.values, codes);
+        warnings.push_back(formatted("{}: {} of the baseline's {} runs failed, and {} left out",
+                                     each.label.empty() ? each.command : each.label, failures,
+                                     codes.size(), failures == 1 ? "is" : "are"));
+    }
+    return warnings;
+}
+
 void hold_to_baseline(comparison& now, const comparison& baseline,
                       std::optional<double> tolerance) {
+    now.warnings.insert(now.warnings.end(), baseline.warnings.begin(), baseline.warnings.end());
     warn_of_hardware(now, baseline);
     for (std::size_t i = 0; i < now.results.size(); ++i) {
         const cell_result& result = now.results[i];

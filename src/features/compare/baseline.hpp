@@ -10,7 +10,12 @@ namespace gpumon {
 const cell_result* saved_result(const comparison& baseline, const std::string& label,
                                 std::size_t cell_count);
 
+// Removes the readings of failed runs, which an export holds if hyperfine or we made it with
+// --ignore-failure. Returns a warning for each result that had some.
+std::vector<std::string> drop_failed_runs(comparison& baseline);
+
 // Time or energy is a regression only if its whole interval lies more than `tolerance` above 1.
+// The baseline's warnings join those of `now`.
 void hold_to_baseline(comparison& now, const comparison& baseline, std::optional<double> tolerance);
 
 }  // namespace gpumon

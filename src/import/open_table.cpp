@@ -58,4 +58,12 @@ std::unique_ptr<table_source> open_table(const std::string& path, std::optional<
                                  csv_reader::max_title_lines, join(keys, ", or ")));
 }
 
+bool has_table_header(const std::string& path) {
+    try {
+        return !csv_reader(path).find_header(is_key_of_any_format).empty();
+    } catch (const std::runtime_error&) {
+        return false;  // The file is empty, unreadable or not text.
+    }
+}
+
 }  // namespace gpumon

@@ -11,4 +11,7 @@ namespace gpumon {
 std::unique_ptr<table_source> open_table(const std::string& path,
                                          std::optional<micros> interval = {});
 
+// Whether the file has the header of a table, however damaged the rest may be.
+bool has_table_header(const std::string& path);
+
 }  // namespace gpumon

@@ -241,3 +241,32 @@ THOUSAND = ",".join(map(str, range(1001)))
 def test_bad_usage_runs_nothing(monitor, words, status, cause):
     (line,) = monitor.run("compare", *words, "touch ran", status=status).stderr.splitlines()
     assert (cause in line, monitor.files()) == (True, [])
+
+
+def test_exports_survive_commands_that_clean_up(monitor):
+    (monitor.folder / "results").mkdir()
+    words = ["-r", 1, "--export-csv", "results/out.csv", "--setup", "rm -rf ./*"]
+    result, _ = compared(monitor, *words, "true")
+    assert result["results"][0]["status"] == "passed"
+    assert len(pd.read_csv(monitor.folder / "results/out.csv")) == 1
+
+
+def test_a_killed_comparison_leaves_no_draft(monitor):
+    monitor.env["TMPDIR"] = str(monitor.cues)
+    process = monitor.start("compare", "--export-json", "out.json", "touch began; exec sleep 99")
+    wait_for((monitor.folder / "began").exists)
+    process.kill()
+    process.communicate()
+    assert monitor.files() == ["began"]
+
+
+@pytest.mark.parametrize("flag", ["--export-json", "--export-csv", "--export-markdown", "--export-html"])
+def test_an_export_replaces_an_export_but_no_recording(monitor, flag):
+    monitor.run("-o", "run.log", "true")
+    for name in ("run.log", "run.log.d/run.jsonl"):
+        before = (monitor.folder / name).read_bytes()
+        refusal = monitor.run("compare", flag, name, "true", status=1).stderr
+        assert "would replace a recording" in refusal
+        assert (monitor.folder / name).read_bytes() == before
+    for _ in range(2):
+        monitor.run("compare", "-r", 2, flag, "out", "true")

@@ -216,7 +216,7 @@ ending run_and_publish(const compare_options& options) {
     const std::uint32_t seed = options.seed.value_or(std::random_device{}() % 1'000'000);
     session runs(options, cells, seed);
     std::list<output_file> files;
-    for (const export_target& target : options.exports) files.emplace_back(target.path);
+    for (const export_target& target : options.exports) add_output(files, target.path);
     ending end;
     std::string stopped = "by an interruption; these are the finished runs";
     try {

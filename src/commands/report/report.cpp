@@ -51,7 +51,7 @@ public:
                 *path, example);
         }
         takes_stdout_ = takes_stdout_ || destination::descriptor_named(*path) == STDOUT_FILENO;
-        return &files_.emplace_back(*path);
+        return &add_output(files_, *path);
     }
 
     void commit() {

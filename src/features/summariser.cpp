@@ -1,5 +1,7 @@
 #include "features/summariser.hpp"
 
+#include "base/text/secrets.hpp"
+
 namespace gpumon {
 namespace {
 
@@ -40,7 +42,7 @@ summary summariser::result() const {
     summary run;
     static_cast<run_outcome&>(run) = {end.exit_code, end.signal, end.timed_out, state_.has_ended(),
                                       end.elapsed};
-    run.command = state_.facts().command;
+    run.command = masked_arguments(state_.facts().command);  // Release 1.0.0 recorded secrets.
     run.user_s = end.user_s;
     run.system_s = end.system_s;
     for (const device& gpu : state_.facts().gpus)

@@ -270,3 +270,25 @@ def test_an_export_replaces_an_export_but_no_recording(monitor, flag):
         assert (monitor.folder / name).read_bytes() == before
     for _ in range(2):
         monitor.run("compare", "-r", 2, flag, "out", "true")
+
+
+def test_no_export_holds_a_secret(monitor):
+    words = ["-r", 1, "--env", "HF_TOKEN=hush1,hush2", "-L", "k", "hush3"]
+    for form in ("csv", "markdown", "html"):
+        words += [f"--export-{form}", f"out.{form}"]
+    script = "echo $HF_TOKEN --api-key={k} --max-tokens=512 https://me:hush4@host >>log"
+    result, shown = compared(monitor, *words, script)
+    assert {"hush1", "hush2", "--api-key=hush3"} <= set(lines(monitor))
+    assert len({each["label"] for each in result["results"]}) == 2
+    for text in [shown, *(path.read_text() for path in monitor.folder.glob("out.*"))]:
+        assert "hush" not in text
+        assert "--max-tokens=512" in text
+
+
+def test_commands_with_secrets_find_their_results_in_an_unmasked_baseline(monitor):
+    commands = {"true --token=hush1": [100, 101], "true --token=hush2": [1e-6, 1.01e-6]}
+    saved = [{"command": command, "times": times} for command, times in commands.items()]
+    (monitor.folder / "saved.json").write_text(json.dumps({"results": saved}))
+    result, _ = compared(monitor, "-r", 2, "--baseline", "saved.json", *commands)
+    assert [each["ratio"] > 1 for each in result["against_baseline"]] == [False, True]
+    assert "hush" not in json.dumps(result)

@@ -55,6 +55,15 @@ def test_an_output_replaces_an_output_but_no_log_of_any_name(monitor, flag):
         monitor.run("report", flag, "out", TOUR)
 
 
+def test_the_commands_secrets_reach_neither_the_recording_nor_the_page(monitor):
+    monitor.run("env", "HF_TOKEN=hush", "true", "--api-key=hush", "--tokenizer=gpt2")
+    monitor.run("report", "--html", "page.html")
+    for name in ("gpu.csv.d/run.jsonl", "page.html"):
+        text = (monitor.folder / name).read_text()
+        assert "hush" not in text
+        assert "--tokenizer=gpt2" in text
+
+
 def test_two_outputs_cannot_share_a_file(monitor):
     refusal = monitor.run("report", "--html", "out", "--markdown", "./out", TOUR, status=1).stderr
     assert "twice" in refusal

@@ -12,6 +12,7 @@
 #include "features/compare/assess.hpp"
 #include "features/compare/baseline.hpp"
 #include "features/compare/exports.hpp"
+#include "features/compare/masking.hpp"
 #include "recording/destination.hpp"
 
 namespace gpumon {
@@ -57,7 +58,7 @@ public:
 
     comparison result() {
         progress_.wipe();
-        comparison all = assess(options_.span, cells_, runs_, options_.ignores_failure);
+        comparison all = assess(masked_matrix(options_.span), masked_cells(options_.span), runs_, options_.ignores_failure);
         all.hardware = runner_.hardware();
         return all;
     }
@@ -150,7 +151,8 @@ private:
 
 // The baseline is read before any trial, so that hours are not spent on a check that cannot be
 // made.
-comparison read_baseline(const compare_options& options, const std::vector<matrix_cell>& cells) {
+comparison read_baseline(const compare_options& options) {
+    const std::vector<matrix_cell> cells = masked_cells(options.span);
     const std::string& path = *options.baseline;
     const auto text = read_file(path);
     if (!text) throw user_error("cannot read '{}': {}", path, error_text(errno));
@@ -161,6 +163,7 @@ comparison read_baseline(const compare_options& options, const std::vector<matri
     } catch (const std::runtime_error& error) {
         throw user_error("'{}' is not what --export-json writes: {}", path, error.what());
     }
+    mask_labels(saved, options.span);
     saved.warnings.clear();  // They were about the baseline's own comparison.
     if (!options.ignores_failure) saved.warnings = drop_failed_runs(saved);
     if (std::none_of(cells.begin(), cells.end(), [&](const matrix_cell& each) {
@@ -211,7 +214,7 @@ ending run_and_publish(const compare_options& options) {
     const std::vector<matrix_cell> cells = cells_of(options.span);
     const auto baseline =
         options.baseline
-            ? std::optional(read_baseline(options, cells))
+            ? std::optional(read_baseline(options))
             : std::nullopt;
     const std::uint32_t seed = options.seed.value_or(std::random_device{}() % 1'000'000);
     session runs(options, cells, seed);

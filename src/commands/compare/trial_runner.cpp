@@ -5,6 +5,7 @@
 #include <algorithm>
 #include "base/os/signal_name.hpp"
 #include "base/text/format.hpp"
+#include "base/text/secrets.hpp"
 #include "base/text/strings.hpp"
 #include "base/text/unicode.hpp"
 #include "commands/report/read_recording.hpp"
@@ -22,7 +23,7 @@ std::string last_words(std::string_view err) {
         return !trim(line).empty() && !line.starts_with("gpu_monitor: ");
     });
     return last != lines.rend()
-               ? formatted("; it said: {}", without_split_character(trim(*last).substr(0, 200)))
+               ? formatted("; it said: {}", without_split_character(masked_text(trim(*last)).substr(0, 200)))
                : "";
 }
 

@@ -1,5 +1,6 @@
 #include "commands/record/run_facts.hpp"
 
+#include "base/text/secrets.hpp"
 #include "base/version.hpp"
 #include "recording/launch_context.hpp"
 
@@ -12,18 +13,18 @@ named<std::string> recorded_variables(const environment& variables) {
     named<std::string> kept;
     for (const auto& [name, value] : variables.variables) {
         if (name.starts_with("CUDA_") || launch_context::is_identifying(name))
-            kept.emplace_back(name, value);
+            kept.emplace_back(name, name.starts_with("CUDA_") ? masked_value(name, value) : value);
     }
     return kept;
 }
 
 }  // namespace
 
-run_facts facts_for(const sampling_request& request, std::vector<std::string> command,
+run_facts facts_for(const sampling_request& request, const std::vector<std::string>& command,
                     const job_start& start) {
     run_facts facts;
     facts.version = version();
-    facts.command = std::move(command);
+    facts.command = masked_arguments(command);
     facts.host = host_name();
     if (start.job.pid != 0) facts.pid = start.job.pid;
     facts.start_wall = start.wall;

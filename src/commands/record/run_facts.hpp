@@ -7,7 +7,7 @@
 
 namespace gpumon {
 
-run_facts facts_for(const sampling_request& request, std::vector<std::string> command,
+run_facts facts_for(const sampling_request& request, const std::vector<std::string>& command,
                     const job_start& start);
 // Each whole GPU gets the original tool's columns, whether or not it supports them.
 void set_gpus(run_facts& facts, std::vector<device> gpus);

@@ -3,6 +3,7 @@
 import io
 import json
 import signal
+from time import sleep
 
 import pandas as pd
 import pytest
@@ -260,7 +261,9 @@ def test_a_killed_comparison_leaves_no_draft(monitor):
     assert monitor.files() == ["began"]
 
 
-@pytest.mark.parametrize("flag", ["--export-json", "--export-csv", "--export-markdown", "--export-html"])
+@pytest.mark.parametrize(
+    "flag", ["--export-json", "--export-csv", "--export-markdown", "--export-html"]
+)
 def test_an_export_replaces_an_export_but_no_recording(monitor, flag):
     monitor.run("-o", "run.log", "true")
     for name in ("run.log", "run.log.d/run.jsonl"):
@@ -292,3 +295,36 @@ def test_commands_with_secrets_find_their_results_in_an_unmasked_baseline(monito
     result, _ = compared(monitor, "-r", 2, "--baseline", "saved.json", *commands)
     assert [each["ratio"] > 1 for each in result["against_baseline"]] == [False, True]
     assert "hush" not in json.dumps(result)
+
+
+def test_a_figure_is_found_behind_many_long_lines(monitor):
+    (monitor.folder / "printed").write_text("a rate 1, rate 2.5 x\n" + ("x" * 1999 + "\n") * 500)
+    words = ["--figure", "a=.*rate ([0-9.]+|nan)", "--show-output"]
+    result, _ = compared(monitor, "-r", 1, *words, "cat printed")
+    assert result["results"][0]["metrics"]["figure:a"]["values"] == [2.5]
+
+
+def test_a_figures_other_branch_may_start_anywhere(monitor):
+    result, _ = compared(monitor, "-r", 1, "--figure", "a=.*never|([0-9]+)", "echo rate 7")
+    assert result["results"][0]["metrics"]["figure:a"]["values"] == [7]
+
+
+ENDLESS_FIGURE = ["--figure", "endless=(.*)*z"]
+
+
+def test_an_endless_search_is_given_up_once_and_spares_other_figures(monitor):
+    words = ["-r", 5, *ENDLESS_FIGURE, "--figure", "n=(7)"]
+    result, _ = compared(monitor, *words, f"echo {'a' * 99} 7")
+    assert any("--figure endless was given up" in text for text in result["warnings"])
+    assert result["results"][0]["metrics"]["figure:n"]["values"] == [7] * 5
+
+
+def test_an_endless_search_can_be_interrupted(monitor):
+    script = f"if [ -e first ]; then echo {'a' * 99}; touch second; fi; touch first"
+    process = monitor.start("compare", "-r", 2, *ENDLESS_FIGURE, script)
+    wait_for((monitor.folder / "second").exists)
+    sleep(1)  # The search gives no sign that it has begun.
+    process.terminate()
+    assert "finished runs" in process.communicate(timeout=5)[0]
+    assert process.returncode == -signal.SIGTERM
+    wait_for(lambda: not monitor.processes())

@@ -46,10 +46,15 @@ def test_a_picture_never_costs_a_recording_or_an_earlier_picture(monitor, flag):
 
 @pytest.mark.parametrize("flag", ["--html", "--markdown", "--perfetto"])
 def test_an_output_replaces_an_output_but_no_log_of_any_name(monitor, flag):
-    logs = {"ours.log": TOUR.read_text() + "damage\n", "smi.log": "index, power.draw [W]\n0, 70 W\n"}
+    logs = {
+        "ours.log": TOUR.read_text() + "damage\n",
+        "smi.log": "index, power.draw [W]\n0, 70 W\n",
+    }
     for name, text in logs.items():
         (monitor.folder / name).write_text(text)
-        assert "would replace a recording" in monitor.run("report", flag, name, TOUR, status=1).stderr
+        assert (
+            "would replace a recording" in monitor.run("report", flag, name, TOUR, status=1).stderr
+        )
         assert (monitor.folder / name).read_text() == text
     for _ in range(2):
         monitor.run("report", flag, "out", TOUR)

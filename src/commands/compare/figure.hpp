@@ -14,7 +14,7 @@ struct figure {
 
     std::string name;
     // Returns the number in the output's last match, or in that match's first group if the pattern
-    // has groups. A match never spans lines.
+    // has groups. A match never spans lines. Some patterns take exponential time.
     std::function<std::optional<double>(std::string_view)> find;
 };
 

@@ -36,6 +36,12 @@ captured_output scratch_recorder::capture(const named<std::string>& variables,
     return output;
 }
 
+captured_output scratch_recorder::run_interruptibly(const std::function<int()>& body) {
+    captured_output output = run_captured(body, interrupts_, false);
+    if (output.interrupted_by) throw interruption{*output.interrupted_by};
+    return output;
+}
+
 captured_output scratch_recorder::run_unrecorded(const std::string& shell_command,
                                                  const named<std::string>& variables) {
     return capture(variables, [&] {

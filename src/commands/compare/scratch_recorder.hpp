@@ -22,6 +22,9 @@ public:
     captured_output record(record_options options, const named<std::string>& variables);
     captured_output run_unrecorded(const std::string& shell_command,
                                    const named<std::string>& variables);
+    // Runs a function of ours in a child, so that an interruption can end it. Its output is never
+    // shown.
+    captured_output run_interruptibly(const std::function<int()>& body);
 
     std::string table() const { return folder_.path_of("run.csv"); }
     const std::string& folder() const { return folder_.path(); }

@@ -1,6 +1,8 @@
 #include "commands/compare/trial_runner.hpp"
 
+#include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include "base/os/signal_name.hpp"
@@ -14,6 +16,26 @@
 
 namespace gpumon {
 namespace {
+
+constexpr unsigned figure_timeout_s = 10;
+
+// Prints the figure's number, if the output has one. This runs in a child, which the alarm ends
+// because nothing else can stop std::regex.
+int print_figure(const figure& wanted, const captured_output& output) {
+    prctl(PR_SET_DUMPABLE, 0);  // A pattern may overflow the stack.
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    std::signal(SIGALRM, SIG_DFL);
+    alarm(figure_timeout_s);
+    try {
+        auto value = wanted.find(output.out);
+        if (!value) value = wanted.find(output.err);
+        return !value || write_all(STDOUT_FILENO, formatted("{}", *value)) ? 0 : 1;
+    } catch (const std::exception&) {
+        return 1;
+    }
+}
 
 // Quotes the last line of the command's stderr, for a failure that the GPU does not explain.
 std::string last_words(std::string_view err) {
@@ -76,15 +98,26 @@ trial trial_runner::read_trial(const captured_output& output) {
     trial result = trial_of(run, signal_text(run));
     if (result.failure && !result.timed_out && result.failure->find(';') == std::string::npos)
         *result.failure += last_words(output.err);
-    for (const figure& each : options_.figures) {
-        auto value = each.find(output.out);
-        if (!value) value = each.find(output.err);
-        if (value) result.values[std::string(compared::figure) + each.name] = *value;
-        if (!value && !result.failure)
-            result.cautions.push_back(
-                formatted("the output had no number for --figure {}", each.name));
-    }
+    for (const figure& each : options_.figures) add_figure(each, output, result);
     return result;
+}
+
+void trial_runner::add_figure(const figure& wanted, const captured_output& output, trial& result) {
+    std::optional<double> value;
+    if (!abandoned_figures_.contains(wanted.name)) {
+        const captured_output search = recorder_.run_interruptibly([&] { return print_figure(wanted, output); });
+        if (search.wait_status != 0) abandoned_figures_.insert(wanted.name);
+        value = parse_number<double>(search.out);
+    }
+    if (value) {
+        result.values[std::string(compared::figure) + wanted.name] = *value;
+    } else if (abandoned_figures_.contains(wanted.name)) {
+        result.cautions.push_back(formatted(
+            "--figure {} was given up, because one search took over {} s or ran out of memory; "
+            "start its pattern with plain text, and do not nest repeats", wanted.name, figure_timeout_s));
+    } else if (!result.failure) {
+        result.cautions.push_back(formatted("the output had no number for --figure {}", wanted.name));
+    }
 }
 
 trial trial_runner::run(const matrix_cell& cell, bool traces) {

@@ -1,6 +1,8 @@
 // Runs a comparison's commands, each under a recorder of its own.
 #pragma once
 
+#include <set>
+
 #include "commands/compare/figure.hpp"
 #include "commands/compare/scratch_recorder.hpp"
 #include "features/compare/matrix.hpp"
@@ -34,10 +36,12 @@ public:
 
 private:
     trial read_trial(const captured_output& output);
+    void add_figure(const figure& wanted, const captured_output& output, trial& result);
 
     const trial_options& options_;
     scratch_recorder recorder_;
     std::vector<device> gpus_;
+    std::set<std::string> abandoned_figures_;
 };
 
 }  // namespace gpumon

@@ -12,7 +12,8 @@ constexpr std::string_view name_characters =
 
 // Each list holds words between spaces.
 constexpr std::string_view password_words =
-    "password passwd passphrase secret apikey accesskey secretkey authtoken accesstoken authorization";
+    "password passwd passphrase secret apikey accesskey secretkey authtoken accesstoken "
+    "authorization";
 constexpr std::string_view secret_key_kinds =
     "api access secret private auth account license encryption signing master app client wandb";
 constexpr std::string_view plain_key_kinds = "sort cache primary partition group public label text";
@@ -56,7 +57,8 @@ bool is_secret_setting(std::string_view name, std::string_view value) {
     const bool is_variable = !kind.empty() && std::ranges::none_of(name, is_small_letter);
     if (last == "token") return !is_listed(kind, text_token_kinds) && !parse_number<int>(value);
     if (last == "key")
-        return is_listed(kind, secret_key_kinds) || (is_variable && !is_listed(kind, plain_key_kinds));
+        return is_listed(kind, secret_key_kinds) ||
+               (is_variable && !is_listed(kind, plain_key_kinds));
     if (is_listed(last, "pass pwd pat")) return is_variable && !parse_number<std::int8_t>(value);
     return is_listed(last, password_words) || last.ends_with("password") ||
            (last == "signature" && is_listed(kind, "amz goog"));
@@ -100,7 +102,8 @@ text_range value_at(std::string_view text, std::size_t from) {
         return {begin, std::min(end, text.size())};
     }
     std::size_t end = from;
-    while (end < text.size() && std::string_view(" \t\n;&|<>()\"'`").find(text[end]) == std::string_view::npos)
+    while (end < text.size() &&
+           std::string_view(" \t\n;&|<>()\"'`").find(text[end]) == std::string_view::npos)
         end += text[end] == '\\' ? 2U : 1U;
     return {from, std::min(end, text.size())};
 }
@@ -132,7 +135,8 @@ text_range secret_after(std::string_view name, std::string_view rest) {
     }
     // $NAME only refers to a secret.
     const std::string_view value = rest.substr(found.begin);
-    const bool is_reference = value.starts_with('$') && !rest.substr(0, found.begin).ends_with('\'');
+    const bool is_reference =
+        value.starts_with('$') && !rest.substr(0, found.begin).ends_with('\'');
     return is_reference || value.starts_with(secret_mask) ? text_range{} : found;
 }
 
@@ -171,12 +175,14 @@ std::vector<std::string> masked_arguments(const std::vector<std::string>& words)
     std::string_view previous;
     for (const std::string_view word : words) {
         const std::string_view name = word.substr(0, word.find_first_not_of(name_characters));
-        const bool follows_flag = previous.starts_with('-') && !word.starts_with('-') &&
-                                  previous.find_first_not_of(name_characters) == std::string_view::npos;
+        const bool follows_flag =
+            previous.starts_with('-') && !word.starts_with('-') &&
+            previous.find_first_not_of(name_characters) == std::string_view::npos;
         if (follows_flag && is_secret_setting(previous, word)) {
             out.emplace_back(secret_mask);
         } else if (word.substr(name.size()).starts_with('=') && !introduces_script(previous)) {
-            out.push_back(std::string(name) + '=' + masked_value(name, word.substr(name.size() + 1)));
+            out.push_back(std::string(name) + '=' +
+                          masked_value(name, word.substr(name.size() + 1)));
         } else {
             out.push_back(masked_text(word));
         }

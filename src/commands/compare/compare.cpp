@@ -58,7 +58,8 @@ public:
 
     comparison result() {
         progress_.wipe();
-        comparison all = assess(masked_matrix(options_.span), masked_cells(options_.span), runs_, options_.ignores_failure);
+        comparison all = assess(masked_matrix(options_.span), masked_cells(options_.span), runs_,
+                                options_.ignores_failure);
         all.hardware = runner_.hardware();
         return all;
     }
@@ -212,10 +213,7 @@ struct ending {
 
 ending run_and_publish(const compare_options& options) {
     const std::vector<matrix_cell> cells = cells_of(options.span);
-    const auto baseline =
-        options.baseline
-            ? std::optional(read_baseline(options))
-            : std::nullopt;
+    const auto baseline = options.baseline ? std::optional(read_baseline(options)) : std::nullopt;
     const std::uint32_t seed = options.seed.value_or(std::random_device{}() % 1'000'000);
     session runs(options, cells, seed);
     std::list<output_file> files;

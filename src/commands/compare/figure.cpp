@@ -28,7 +28,9 @@ bool needs_only_one_start(std::string_view pattern) {
     return true;
 }
 
-std::optional<double> last_match(const std::regex& pattern, std::regex_constants::match_flag_type flags, std::string_view output) {
+std::optional<double> last_match(const std::regex& pattern,
+                                 std::regex_constants::match_flag_type flags,
+                                 std::string_view output) {
     while (!output.empty()) {
         const std::size_t start = output.find_last_of("\r\n") + 1;
         const std::string_view line =

@@ -45,7 +45,8 @@ std::string last_words(std::string_view err) {
         return !trim(line).empty() && !line.starts_with("gpu_monitor: ");
     });
     return last != lines.rend()
-               ? formatted("; it said: {}", without_split_character(masked_text(trim(*last)).substr(0, 200)))
+               ? formatted("; it said: {}",
+                           without_split_character(masked_text(trim(*last)).substr(0, 200)))
                : "";
 }
 
@@ -105,7 +106,8 @@ trial trial_runner::read_trial(const captured_output& output) {
 void trial_runner::add_figure(const figure& wanted, const captured_output& output, trial& result) {
     std::optional<double> value;
     if (!abandoned_figures_.contains(wanted.name)) {
-        const captured_output search = recorder_.run_interruptibly([&] { return print_figure(wanted, output); });
+        const captured_output search =
+            recorder_.run_interruptibly([&] { return print_figure(wanted, output); });
         if (search.wait_status != 0) abandoned_figures_.insert(wanted.name);
         value = parse_number<double>(search.out);
     }
@@ -114,9 +116,11 @@ void trial_runner::add_figure(const figure& wanted, const captured_output& outpu
     } else if (abandoned_figures_.contains(wanted.name)) {
         result.cautions.push_back(formatted(
             "--figure {} was given up, because one search took over {} s or ran out of memory; "
-            "start its pattern with plain text, and do not nest repeats", wanted.name, figure_timeout_s));
+            "start its pattern with plain text, and do not nest repeats",
+            wanted.name, figure_timeout_s));
     } else if (!result.failure) {
-        result.cautions.push_back(formatted("the output had no number for --figure {}", wanted.name));
+        result.cautions.push_back(
+            formatted("the output had no number for --figure {}", wanted.name));
     }
 }
 

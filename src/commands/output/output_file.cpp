@@ -80,7 +80,8 @@ output_file::output_file(const std::string& path) : path_(path) {
 
 void output_file::refuse_recording() const {
     if (belongs_to_recording(target_))
-        throw user_error("writing '{}' would replace a recording; give the output another name", path_);
+        throw user_error("writing '{}' would replace a recording; give the output another name",
+                         path_);
 }
 
 unique_fd output_file::create_draft() const {
@@ -122,7 +123,8 @@ void output_file::commit() {
 
 output_file& add_output(std::list<output_file>& files, const std::string& path) {
     output_file& added = files.emplace_back(path);
-    if (!added.target().empty() && std::ranges::count(files, added.target(), &output_file::target) > 1)
+    if (!added.target().empty() &&
+        std::ranges::count(files, added.target(), &output_file::target) > 1)
         throw user_error("cannot write '{}' twice; give each output a file of its own", path);
     return added;
 }

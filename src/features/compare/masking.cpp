@@ -29,7 +29,8 @@ matrix masked_matrix(const matrix& span) {
     for (axis& each : shown.axes) {
         const bool is_secret = fills_a_secret(each, span);
         for (std::string& value : each.values)
-            value = is_secret && !value.empty() ? std::string(secret_mask) : masked_value(each.name, value);
+            value = is_secret && !value.empty() ? std::string(secret_mask)
+                                                : masked_value(each.name, value);
     }
     return shown;
 }
@@ -40,7 +41,8 @@ std::vector<matrix_cell> masked_cells(const matrix& span) {
     std::map<std::string, int> uses;
     for (std::size_t i = 0; i < shown.size(); ++i) {
         matrix_cell& cell = shown[i];
-        for (std::string* text : {&cell.command, &cell.name, &cell.label}) *text = masked_text(*text);
+        for (std::string* text : {&cell.command, &cell.name, &cell.label})
+            *text = masked_text(*text);
         if (cell.label == cells[i].label) continue;
         if (const int use = ++uses[cell.label]; use > 1) cell.label += formatted(" #{}", use);
     }
@@ -53,8 +55,9 @@ void mask_labels(comparison& baseline, const matrix& span) {
     for (cell_result& saved : baseline.results) {
         const std::string label = saved.label.empty() ? saved.command : saved.label;
         const auto same = std::ranges::find(cells, label, &matrix_cell::label);
-        saved.label = same != cells.end() ? shown[static_cast<std::size_t>(same - cells.begin())].label
-                                          : masked_text(label);
+        saved.label = same != cells.end()
+                          ? shown[static_cast<std::size_t>(same - cells.begin())].label
+                          : masked_text(label);
     }
 }
 

@@ -62,6 +62,9 @@ if(CUPTI_INCLUDE_DIR AND EXISTS /usr/local/cuda/include/cuda.h)
   target_link_libraries(cupti_abi_check PRIVATE gpumon_headers)
 endif()
 
+# Preloaded, it makes every file system one that has no flock(2).
+add_library(no_flock MODULE clients/no_flock.cpp)
+
 # Programs that use us, or that carry other tools' annotations.
 add_executable(api_client clients/api_client.cpp)
 target_link_libraries(api_client PRIVATE gpu_monitor::gpu_monitor)

@@ -1,17 +1,21 @@
 #include "recording/destination.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 #include <filesystem>
 
+#include <array>
 #include <cerrno>
+#include <climits>
 
 #include "base/os/clock.hpp"
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
 #include "recording/layout.hpp"
+#include "recording/move_aside.hpp"
 
 namespace gpumon {
 namespace {
@@ -25,9 +29,33 @@ std::string with_tag(std::filesystem::path path, const std::string& tag) {
     return path.replace_extension('.' + tag + path.extension().string());
 }
 
-// Where locks do not work, as on some NFS and Lustre mounts, we record anyway.
-bool is_in_use(const unique_fd& file) {
-    return flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+// Opens `path`, but follows only the links that are ours or root's. In a shared folder, another
+// user's link could make us overwrite or delete any of our files. Each link is checked and read
+// through one descriptor, so that it cannot be swapped in between.
+unique_fd open_through_trusted_links(std::filesystem::path path, int flags) {
+    constexpr int max_links = 40;  // the kernel's own limit
+    for (int followed = 0; followed < max_links; ++followed) {
+        const unique_fd link = open_file(path, O_PATH | O_NOFOLLOW);
+        struct stat status {};
+        if (fstat(link.get(), &status) != 0 || !S_ISLNK(status.st_mode))
+            return open_file(path, flags | O_NOFOLLOW);
+        if (status.st_uid != geteuid() && status.st_uid != 0) {
+            throw user_error(
+                "cannot write '{}': it is a link that belongs to another user; choose another "
+                "output",
+                path.string());
+        }
+        // A link in /proc stands for an open file, which may have no path.
+        struct statfs mount {};
+        if (statfs((path.parent_path() / ".").c_str(), &mount) == 0 &&
+            mount.f_type == PROC_SUPER_MAGIC)
+            return open_file(path, flags);
+        std::array<char, PATH_MAX + 1> target{};
+        if (readlinkat(link.get(), "", target.data(), PATH_MAX) < 0) return {};
+        path = path.parent_path() / target.data();
+    }
+    errno = ELOOP;
+    return {};
 }
 
 nanos written_at(const unique_fd& folder, const std::string& name) {
@@ -47,7 +75,8 @@ std::optional<int> destination::descriptor_named(const std::string& path) {
     return std::nullopt;
 }
 
-destination::destination(const std::string& path, pid_t owner) : path_(path) {
+destination::destination(const std::string& path, pid_t owner, const launch_context& launch)
+    : path_(path) {
     if (const auto fd = descriptor_named(path)) {
         // Not opened again: if it is a file that the job writes too, we must share its position.
         table_ = unique_fd{fcntl(*fd, F_DUPFD_CLOEXEC, 0)};
@@ -56,19 +85,8 @@ destination::destination(const std::string& path, pid_t owner) : path_(path) {
         if ((fcntl(table_.get(), F_GETFL) & O_ACCMODE) == O_RDONLY) throw cannot_write(path);
         return;
     }
-    open_table(path);
-    if (!is_file_) return;
-    if (is_in_use(table_)) {
-        // The other name must be new, so that no earlier recording is lost to it.
-        int attempt = 0;
-        do {
-            const std::string pid = std::to_string(owner);
-            open_table(with_tag(path, attempt == 0 ? pid : formatted("{}-{}", pid, attempt)));
-            ++attempt;
-        } while (!made_table_ || is_in_use(table_));
-    }
     try {
-        open_folder();
+        if (!claim(path, launch)) claim_new_name(path, owner);
     } catch (...) {
         remove_what_we_made();
         throw;
@@ -77,23 +95,62 @@ destination::destination(const std::string& path, pid_t owner) : path_(path) {
 
 destination::~destination() { remove_what_we_made(); }
 
+// Returns false if the name is not to be had.
+bool destination::claim(const std::string& path, const launch_context& launch) {
+    open_table(path);
+    if (!is_file_) return true;
+    if (!lock_table()) return false;
+    open_folder();
+    const auto kept_name = made_table_ ? std::nullopt : name_to_keep(path, launch);
+    if (!kept_name) return true;
+    if (!move_recording(path, *kept_name)) return false;
+
+    const auto earlier_mode = owns_table_ ? std::optional(mode_) : std::nullopt;
+    open_table(path);
+    if (!made_table_ || !lock_table()) return false;
+    moved_to_ = kept_name;
+    if (earlier_mode && fchmod(table_.get(), *earlier_mode) == 0) mode_ = *earlier_mode;
+    open_folder();
+    return true;
+}
+
+// The name must be new, so that no earlier recording is lost to it.
+void destination::claim_new_name(const std::string& path, pid_t owner) {
+    const std::string pid = std::to_string(owner);
+    int attempt = 0;
+    do {
+        open_table(with_tag(path, attempt == 0 ? pid : formatted("{}-{}", pid, attempt)));
+        ++attempt;
+    } while (!made_table_ || !lock_table());
+    open_folder();
+}
+
+bool destination::lock_table() { return !lock_.emplace(table_.get(), path_).is_refused(); }
+
 void destination::open_table(const std::string& path) {
+    lock_.reset();
     path_ = path;
     table_ = open_file(path, O_WRONLY | O_APPEND | O_CREAT | O_EXCL);
     made_table_ = static_cast<bool>(table_);
-    if (!table_ && errno == EEXIST) table_ = open_file(path, O_WRONLY | O_APPEND | O_CREAT);
+    if (!table_ && errno == EEXIST)
+        table_ = open_through_trusted_links(path, O_WRONLY | O_APPEND | O_CREAT);
     struct stat status {};
     if (!table_ || fstat(table_.get(), &status) != 0) throw cannot_write(path);
     is_file_ = S_ISREG(status.st_mode);
+    mode_ = status.st_mode & 0666;
+    owns_table_ = status.st_uid == geteuid();
 }
 
 void destination::open_folder() {
     const std::string folder = folder_of(path_);
-    made_folder_ = mkdir(folder.c_str(), 0777) == 0;
+    folder_.reset();
+    old_cores_.clear();
+    // Whoever may read the table may also enter the folder.
+    made_folder_ = mkdir(folder.c_str(), S_IRWXU | mode_ | (mode_ & 0044) >> 2) == 0;
     // A full disk costs samples, not the job: it may well have room again later.
     if (!made_folder_ && (errno == ENOSPC || errno == EDQUOT)) return;
     if (!made_folder_ && errno != EEXIST) throw cannot_write(folder);
-    folder_ = open_file(folder, O_RDONLY | O_DIRECTORY);
+    folder_ = open_through_trusted_links(folder, O_RDONLY | O_DIRECTORY);
     if (!folder_ || access(folder.c_str(), W_OK | X_OK) != 0) throw cannot_write(folder);
     const std::string_view core = folder_file::core_prefix;
     for (const std::string& name : names_in(folder, core)) {
@@ -105,6 +162,7 @@ void destination::open_folder() {
 void destination::remove_what_we_made() {
     if (made_folder_) rmdir(folder_of(path_).c_str());
     if (made_table_) unlink(path_.c_str());
+    if (moved_to_) move_recording(*moved_to_, path_);
 }
 
 void destination::begin_new_table(std::string_view header) const {
@@ -113,6 +171,7 @@ void destination::begin_new_table(std::string_view header) const {
 
 bool destination::clear(std::string_view header) {
     made_table_ = made_folder_ = false;
+    moved_to_.reset();
     if (!is_file_) return false;
     for (const char* name : folder_file::all()) unlinkat(folder_.get(), name, 0);
     for (const auto& [name, written] : std::exchange(old_cores_, {})) {
@@ -127,9 +186,13 @@ bool destination::clear(std::string_view header) {
 }
 
 unique_fd destination::create_in_folder(const char* name) const {
-    return unique_fd{openat(folder_.get(), name,
-                            O_WRONLY | O_APPEND | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW,
-                            0666)};
+    // A file that is already there could be another user's, or a hard link to one of ours.
+    unlinkat(folder_.get(), name, 0);
+    unique_fd file{
+        openat(folder_.get(), name, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, mode_)};
+    // The mode of another user's table must not open our files wider than our umask does.
+    if (file && owns_table_) fchmod(file.get(), mode_);
+    return file;
 }
 
 }  // namespace gpumon

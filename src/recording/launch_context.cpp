@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
@@ -11,48 +12,82 @@ namespace {
 
 struct launcher {
     const char* rank;
-    const char* size;
+    const char* size;  // null if the launcher has no such variable
     // Other programs set `rank` and `size` too, so they count only if this variable is set.
-    const char* signature;
+    const char* signature = rank;
 };
 
 // The innermost launchers come first, because one that srun has started inherits SLURM_PROCID.
-constexpr std::array<launcher, 4> launchers = {{
+constexpr std::array<launcher, 8> launchers = {{
     {"RANK", "WORLD_SIZE", "TORCHELASTIC_RUN_ID"},
-    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
-    {"PMI_RANK", "PMI_SIZE", "PMI_RANK"},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID"},
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+    {"PMI_RANK", "PMI_SIZE"},
+    {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
+    {"JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE"},
+    {"PALS_RANKID", nullptr},
+    {"PMIX_RANK", nullptr},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
 }};
-constexpr std::array job_id_variables = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"};
-
+constexpr std::array job_id_variables = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"};
+constexpr std::array task_variables = {"SLURM_ARRAY_TASK_ID", "PBS_ARRAY_INDEX", "PBS_ARRAYID",
+                                       "LSB_JOBINDEX", "FLUX_JOB_ID"};
 constexpr std::array launch_id_variables = {
     "TORCHELASTIC_RUN_ID", "MASTER_PORT",  "PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid",
-    "PMI_KVSNAME",         "SLURM_JOB_ID", "SLURM_STEP_ID"};
+    "PMI_KVSNAME",         "SLURM_JOB_ID", "SLURM_STEP_ID",  "SLURM_RESTART_COUNT",
+    "PALS_APID",           "FLUX_JOB_ID",  "LSB_JOBINDEX"};
+constexpr const char* restart_variable = "TORCHELASTIC_RESTART_COUNT";
+constexpr const char* node_count_variable = "GROUP_WORLD_SIZE";
 constexpr int max_ranks = 1 << 24;
 
 std::optional<int> count_in(const environment& variables, const char* name) {
+    if (name == nullptr) return std::nullopt;
     const auto number = parse_number<int>(variables.get(name).value_or(""));
     return number >= 0 && number <= max_ranks ? number : std::nullopt;
+}
+
+std::optional<std::string> task_in(const environment& variables) {
+    for (const std::string name : task_variables) {
+        auto value = variables.get(name);
+        // LSF gives the index 0 to a job that is in no array.
+        if (value && (name != "LSB_JOBINDEX" || value != "0")) return value;
+    }
+    return std::nullopt;
+}
+
+// The rank is the innermost launcher's. srun and Flux also set the variables of PALS and PMIx,
+// which have no size, so the size comes from the first launcher that has one and agrees on the
+// rank.
+void find_rank(const environment& variables, launch_context& found) {
+    for (const launcher& each : launchers) {
+        const auto rank = count_in(variables, each.rank);
+        if (!rank || !variables.get(each.signature)) continue;
+        if (!found.rank) found.rank = rank;
+        if (rank != found.rank) continue;
+        found.size = count_in(variables, each.size);
+        found.ranks = std::max(found.size.value_or(1), *rank + 1);
+        found.may_have_other_ranks =
+            found.ranks > 1 || each.size == nullptr || (found.may_have_other_ranks && !found.size);
+        if (!found.size) continue;
+        if (found.ranks > 1) found.shared_by_ranks = {{each.size, *variables.get(each.size)}};
+        return;
+    }
 }
 
 }  // namespace
 
 launch_context launch_context::of(const environment& variables) {
     launch_context found;
-    found.step = count_in(variables, "SLURM_STEP_ID").value_or(0);
-    found.restarts = count_in(variables, "SLURM_RESTART_COUNT").value_or(0);
     for (const char* name : job_id_variables) {
         if (!found.job_id) found.job_id = variables.get(name);
     }
-    const auto* used = std::find_if(launchers.begin(), launchers.end(), [&](const launcher& each) {
-        return count_in(variables, each.rank) && variables.get(each.signature);
-    });
-    if (used == launchers.end()) return found;
-    found.rank = count_in(variables, used->rank);
-    found.ranks = std::max(count_in(variables, used->size).value_or(1), *found.rank + 1);
-    const auto size = variables.get(used->size);
-    if (found.ranks == 1 || !size) return found;
-    found.shared_by_ranks = {{used->size, *size}};
+    found.task = task_in(variables);
+    found.step = count_in(variables, "SLURM_STEP_ID");
+    found.requeues = count_in(variables, "SLURM_RESTART_COUNT").value_or(0);
+    found.torchrun_id = variables.get("TORCHELASTIC_RUN_ID");
+    found.torchrun_nodes = count_in(variables, node_count_variable).value_or(1);
+    found.restarts = count_in(variables, restart_variable).value_or(0);
+    find_rank(variables, found);
+    if (!found.may_have_other_ranks) return found;
     for (const char* name : launch_id_variables) {
         if (const auto value = variables.get(name))
             found.shared_by_ranks.emplace_back(name, *value);
@@ -65,12 +100,31 @@ std::optional<std::string> launch_context::id() const {
     return formatted("{:016x}", std::hash<std::string>{}(json_line(shared_by_ranks)));
 }
 
+bool launch_context::continues(const launch_context& earlier) const {
+    const bool is_same_job = job_id == earlier.job_id;
+    if (task && earlier.task && (task != earlier.task || !is_same_job)) return true;
+    if (!is_same_job) return false;
+    if (restarts > earlier.restarts) return true;
+    // torchrun does not count a restart for another node's sake, so only its id shows one. The id
+    // of a run that was given none is "none".
+    if (torchrun_nodes > 1 && torchrun_id.value_or("none") != "none" &&
+        torchrun_id == earlier.torchrun_id)
+        return true;
+    return job_id && (step != earlier.step || requeues != earlier.requeues ||
+                      restarts != earlier.restarts || shared_by_ranks != earlier.shared_by_ranks);
+}
+
 bool launch_context::is_identifying(const std::string& variable) {
-    const auto is_rank = [&](const launcher& each) {
-        return variable == each.rank || variable == each.size || variable == each.signature;
+    const auto is_it = [&](const char* name) { return name != nullptr && variable == name; };
+    const auto is_among = [&](std::span<const char* const> names) {
+        return std::ranges::any_of(names, is_it);
     };
-    return std::any_of(launchers.begin(), launchers.end(), is_rank) ||
-           std::count(job_id_variables.begin(), job_id_variables.end(), variable) != 0;
+    const auto is_of = [&](const launcher& each) {
+        return is_it(each.rank) || is_it(each.size) || is_it(each.signature);
+    };
+    return std::ranges::any_of(launchers, is_of) || is_among(job_id_variables) ||
+           is_among(task_variables) || is_among(launch_id_variables) || is_it(restart_variable) ||
+           is_it(node_count_variable);
 }
 
 }  // namespace gpumon

@@ -26,9 +26,9 @@ std::string pattern_for_launch(std::string pattern, const environment& variables
     const auto has = [&](char letter) { return letters.find(letter) != std::string::npos; };
     const auto launch = launch_context::of(variables);
     std::string added;
-    if (launch.ranks > 1 && !has('r') && !(has('h') && has('p')))
+    if (launch.may_have_other_ranks && !has('r') && !(has('h') && has('p')))
         added = has('h') ? ".%r" : ".%h.%r";
-    if (launch.restarts > 0) added += formatted(".restart{}", launch.restarts);
+    if (launch.requeues > 0) added += formatted(".restart{}", launch.requeues);
     return pattern.insert(pattern.size() - (pattern.ends_with(".csv") ? 4 : 0), added);
 }
 
@@ -46,7 +46,7 @@ std::string expand_output_pattern(std::string_view pattern, const environment& v
             case 'p': path += std::to_string(pid); break;
             case 'r': path += std::to_string(launch.rank.value_or(0)); break;
             case 'j': path += as_file_name(launch.job_id.value_or("0")); break;
-            case 's': path += std::to_string(launch.step); break;
+            case 's': path += std::to_string(launch.step.value_or(0)); break;
             case '%': path += '%'; break;
             default:
                 throw user_error("-o: in '{}', % must be followed by h, p, r, j, s or %", pattern);

@@ -26,6 +26,14 @@ SRUN = {"SLURM_PROCID": "3", "SLURM_STEP_NUM_TASKS": "8"}
         ({"RANK": "5", "WORLD_SIZE": "6"}, [], "gpu.csv"),
         ({"SLURM_PROCID": "0", "SLURM_NTASKS": "8", "SLURM_RESTART_COUNT": "0"}, [], "gpu.csv"),
         ({"SLURM_RESTART_COUNT": "2"}, [], "gpu.restart2.csv"),
+        ({"PALS_RANKID": "0"}, [], f"gpu.{HOST}.0.csv"),
+        ({"PALS_RANKID": "2", "SLURM_PROCID": "0"}, [], f"gpu.{HOST}.2.csv"),
+        ({"PMIX_RANK": "0", "SLURM_PROCID": "0"}, [], f"gpu.{HOST}.0.csv"),
+        ({"PMIX_RANK": "0", "SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "1"}, [], "gpu.csv"),
+        ({**SRUN, "FLUX_TASK_RANK": "0", "FLUX_JOB_SIZE": "2"}, [], f"gpu.{HOST}.0.csv"),
+        ({"FLUX_TASK_RANK": "0", "FLUX_JOB_SIZE": "1", "PALS_RANKID": "0"}, [], "gpu.csv"),
+        ({"FLUX_JOB_ID": "f2a"}, ["-o", "%j.csv"], "f2a.csv"),
+        ({"JSM_NAMESPACE_RANK": "1", "JSM_NAMESPACE_SIZE": "2"}, [], f"gpu.{HOST}.1.csv"),
     ],
 )
 def test_the_files_name(monitor, variables, flags, name):

@@ -140,7 +140,7 @@ private:
     }
 
     void claim(const std::string& path) {
-        output_.emplace(path);
+        output_.emplace(path, owner_, launch_context::of(environment::current()));
         if (output_->path() == path) return;
         discovered_.found.events.push_back(
             {{},

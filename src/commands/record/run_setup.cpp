@@ -45,7 +45,7 @@ run_setup::run_setup(const recorder_plan& plan)
 
 void run_setup::prepare(packet_link& front, user_warnings& warnings) {
     const micros deadline = monotonic_now() + options_.discovery_timeout();
-    output_.emplace(plan_.path, getppid());
+    output_.emplace(plan_.path, getppid(), launch_context::of(plan_.job_variables));
     if (const auto fd = destination::descriptor_named(plan_.path)) close(*fd);
     open_channel();
     feed_.wait_for_inventory(deadline, front);

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "base/text/format.hpp"
+#include "base/text/strings.hpp"
 #include "import/open_table.hpp"
 #include "recording/launch_context.hpp"
 #include "recording/layout.hpp"
@@ -19,9 +21,19 @@ namespace fs = std::filesystem;
 
 struct candidate : recording_file {
     std::optional<micros> wall_start = {};  // on its host's wall clock
+    micros duration{};
     bool has_exact_start = false;
-    int rank_count = 1;
-    std::optional<std::string> job = {};  // the scheduler's id, or else the launch's
+    bool has_failed = false;
+    launch_context launch = {};
+    std::optional<std::string> launch_id = {};
+    bool is_chosen = false;
+
+    // A recording without dates could have been made at any time.
+    micros began() const { return wall_start.value_or(micros::min()); }
+    micros ended() const { return wall_start ? *wall_start + duration : micros::max(); }
+    bool overlaps(const candidate& other) const {
+        return began() <= other.ended() && other.began() <= ended();
+    }
 };
 
 bool is_folder(const fs::path& path) {
@@ -59,33 +71,108 @@ std::vector<candidate> candidates_in(const std::vector<std::string>& paths) {
     return found;
 }
 
+// A run that was killed, or has no folder, lasted until its last row.
+micros last_row_time(table_source& table) {
+    micros last{};
+    for (; table.next_time() != micros::max(); table.advance()) last = table.next_time();
+    return last;
+}
+
 void read_facts(candidate& file, std::optional<micros> interval) {
     const recording_reader reader(open_table(file.path, interval));
     const run_facts& facts = reader.facts();
-    const auto launch = launch_context::of({{facts.environment.begin(), facts.environment.end()}});
-    file.rank = launch.rank;
+    file.launch = launch_context::of({{facts.environment.begin(), facts.environment.end()}});
+    file.launch_id = facts.launch;
+    file.rank = file.launch.rank;
     file.host = facts.host;
     file.wall_start = facts.start_wall;
     file.has_exact_start = reader.is_complete().has_value();
-    file.rank_count = launch.ranks;
-    file.job = launch.job_id ? launch.job_id : facts.launch;
+    if (file.was_named) return;
+    const auto& end = reader.end();
+    file.has_failed = end && end->failed();
+    const micros duration = end ? end->elapsed : last_row_time(*open_table(file.path, interval));
+    file.duration = std::clamp(duration, micros{}, max_record_time);
+}
+
+// In these functions, `files` are of one scheduler's job or of none, and the newest comes first.
+void choose_ranks_of_newest_launch(const std::vector<candidate*>& files) {
+    const candidate& newest = *files.front();
+    std::map<std::optional<int>, const candidate*> newest_of_rank;
+    for (candidate* file : files) {
+        const launch_context& launch = file->launch;
+        if (!launch.may_have_other_ranks || launch.size != newest.launch.size ||
+            file->launch_id != newest.launch_id)
+            continue;
+        if (launch.restarts != newest.launch.restarts && !file->overlaps(newest)) continue;
+        // Some launchers give every launch the same id, so a rank's later run replaces its earlier.
+        file->is_chosen = file->overlaps(*newest_of_rank.emplace(file->rank, file).first->second);
+    }
+    // A torchrun that is started by one srun for each node has a different id on each.
+    for (candidate* file : files) {
+        if (newest.launch.torchrun_id && file->launch.torchrun_id == newest.launch.torchrun_id &&
+            file->launch.size == newest.launch.size && file->overlaps(newest) &&
+            newest_of_rank.emplace(file->rank, file).second)
+            file->is_chosen = true;
+    }
+}
+
+// A run is chosen if it overlaps the newest, or overlaps another run that is chosen.
+void choose_overlapping_runs(std::vector<candidate*> files) {
+    micros earliest = files.front()->began();
+    std::ranges::stable_sort(files, std::greater{}, &candidate::ended);
+    for (candidate* file : files) {
+        if (file->launch.may_have_other_ranks || file->ended() < earliest) continue;
+        file->is_chosen = true;
+        earliest = std::min(earliest, file->wall_start.value_or(earliest));
+    }
+}
+
+// Chooses among the files that were found in folders. `files` has the earliest first.
+void choose_newest_launch(std::vector<candidate>& files) {
+    std::vector<candidate*> of_job;
+    for (auto file = files.rbegin(); file != files.rend(); ++file) {
+        if (!file->was_named && (of_job.empty() || file->launch.job_id == of_job[0]->launch.job_id))
+            of_job.push_back(&*file);
+    }
+    if (of_job.empty()) return;
+    if (of_job[0]->launch.may_have_other_ranks) {
+        choose_ranks_of_newest_launch(of_job);
+    } else {
+        choose_overlapping_runs(of_job);
+    }
+}
+
+std::string describe_left_out(std::vector<candidate> files) {
+    constexpr std::size_t max_names = 4;
+    std::ranges::reverse(files);
+    std::ranges::stable_sort(files, std::greater{}, &candidate::has_failed);
+    std::vector<std::string> names;
+    for (const candidate& file : files) {
+        if (names.size() < max_names)
+            names.push_back(formatted("'{}'{}", file.path, file.has_failed ? " (failed)" : ""));
+    }
+    if (files.size() == 1)
+        return formatted("{}, of an earlier job, step or try; name it to report on it", names[0]);
+    return formatted(
+        "{} recordings of earlier jobs, steps or tries: {}{}; name their files to report on them",
+        files.size(), join(names, ", "), files.size() > max_names ? " and more" : "");
 }
 
 job_recordings align(const std::vector<candidate>& files) {
     micros origin = micros::max();
     for (const candidate& file : files) origin = std::min(origin, file.wall_start.value_or(origin));
     job_recordings job;
-    std::set<std::optional<std::string>> job_ids;
+    std::set<std::pair<std::optional<std::string>, std::optional<std::string>>> job_ids;
     for (const candidate& file : files) {
         job.files.emplace_back(file).start = file.wall_start.value_or(origin) - origin;
-        job.rank_count = std::max(job.rank_count, file.rank_count);
-        job_ids.insert(file.job);
+        job.rank_count = std::max(job.rank_count, file.launch.ranks);
+        job_ids.emplace(file.launch.job_id, file.launch_id);
     }
     job.clock = "aligned by each host's wall clock at its start, so they agree as well as those do";
     if (const auto rough = std::ranges::count(files, false, &candidate::has_exact_start))
         *job.clock +=
             formatted("; {} without a folder only to a second, or from 0 if undated", rough);
-    if (job_ids.size() > 1)
+    if (job_ids.size() > 1 && std::ranges::any_of(files, &candidate::was_named))
         job.remark = formatted("these are of {} different jobs, taken as one", job_ids.size());
     return job;
 }
@@ -109,13 +196,11 @@ job_recordings find_recordings(const std::vector<std::string>& paths,
     }
     if (files.empty()) throw user_error("there is no recording in '{}'", paths.at(0));
     std::ranges::stable_sort(files, {}, &candidate::wall_start);
-    // Names hold hosts and ranks, so a later job does not replace all of an earlier one's files.
-    const auto earlier = std::erase_if(files, [newest = files.back().job](const candidate& each) {
-        return !each.was_named && each.job != newest;
-    });
-    if (earlier > 0)
-        on_left_out(formatted("{} recordings of earlier jobs; name their files to report on them",
-                              earlier));
+    choose_newest_launch(files);
+    const auto left_out = std::ranges::stable_partition(
+        files, [](const candidate& each) { return each.was_named || each.is_chosen; });
+    if (!left_out.empty()) on_left_out(describe_left_out({left_out.begin(), left_out.end()}));
+    files.erase(left_out.begin(), left_out.end());
     return align(files);
 }
 

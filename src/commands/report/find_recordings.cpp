@@ -130,11 +130,14 @@ void choose_overlapping_runs(std::vector<candidate*> files) {
 // Chooses among the files that were found in folders. `files` has the earliest first.
 void choose_newest_launch(std::vector<candidate>& files) {
     std::vector<candidate*> of_job;
-    for (auto file = files.rbegin(); file != files.rend(); ++file) {
-        if (!file->was_named && (of_job.empty() || file->launch.job_id == of_job[0]->launch.job_id))
-            of_job.push_back(&*file);
+    for (candidate& file : files) {
+        if (!file.was_named) of_job.push_back(&file);
     }
     if (of_job.empty()) return;
+    std::ranges::reverse(of_job);
+    std::erase_if(of_job, [job_id = of_job[0]->launch.job_id](const candidate* each) {
+        return each->launch.job_id != job_id;
+    });
     if (of_job[0]->launch.may_have_other_ranks) {
         choose_ranks_of_newest_launch(of_job);
     } else {
@@ -197,10 +200,10 @@ job_recordings find_recordings(const std::vector<std::string>& paths,
     if (files.empty()) throw user_error("there is no recording in '{}'", paths.at(0));
     std::ranges::stable_sort(files, {}, &candidate::wall_start);
     choose_newest_launch(files);
-    const auto left_out = std::ranges::stable_partition(
-        files, [](const candidate& each) { return each.was_named || each.is_chosen; });
-    if (!left_out.empty()) on_left_out(describe_left_out({left_out.begin(), left_out.end()}));
-    files.erase(left_out.begin(), left_out.end());
+    const auto is_taken = [](const candidate& each) { return each.was_named || each.is_chosen; };
+    const auto left_out = std::stable_partition(files.begin(), files.end(), is_taken);
+    if (left_out != files.end()) on_left_out(describe_left_out({left_out, files.end()}));
+    files.erase(left_out, files.end());
     return align(files);
 }
 

@@ -85,6 +85,35 @@ def test_gpm_never_gives_a_false_zero(monitor, interval):
     assert set(monitor.table().gpu0_sm_active.dropna()) == {0.6}
 
 
+def test_gpm_counts_that_trail_their_timestamp_give_no_false_traffic(monitor):
+    with holding(monitor, gpus=[{"late_gpm_every": 7}]):
+        monitor.next_row("gpu0_dram_active", after_s=4)
+    table = monitor.table().dropna(subset="gpu0_sm_active")
+    table = table[table.elapsed_time > 500_000]  # the first span has none before it to compare with
+    assert table.gpu0_sm_active.between(0.59, 0.6).all()
+    assert table.gpu0_dram_active.isna().any()
+    assert table.gpu0_dram_active.dropna().between(0.49, 0.5).all()
+    assert (table.gpu0_pcie_rx.dropna() / 2**20).between(197, 200).all()
+
+
+def test_the_engines_activity_never_outlasts_the_load_that_it_describes(monitor):
+    with holding(monitor, gpus=[{"gpm_duty_refreshes": 7}]):
+        monitor.next_row("gpu0_sm_active", after_s=4)
+    table = monitor.table().dropna(subset=["gpu0_sm_active", "gpu0_gr_engine_active"])
+    assert len(table) > 3
+    ratios = table.gpu0_gr_engine_active / table.gpu0_sm_active
+    assert list(ratios) == pytest.approx([0.99 / 0.6] * len(table), rel=0.15)
+
+
+def test_the_first_rows_do_not_show_the_work_that_ran_before_the_job(monitor):
+    with holding(monitor, gpus=[{"util": 27}]):
+        monitor.next_row("gpu0_util", after_s=0.5)
+    table = monitor.table()
+    assert table[table.elapsed_time < 330_000].gpu0_util.isna().all()
+    assert table.gpu0_temp.notna().all()
+    assert set(table.gpu0_util.dropna()) == {0.27}
+
+
 def test_gpm_that_stays_at_zero_is_believed(monitor):
     with holding(monitor, {"call": "GpmSampleGet", "value": 0}):
         assert monitor.next_row("gpu0_sm_active").gpu0_sm_active == 0

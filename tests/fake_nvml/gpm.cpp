@@ -10,6 +10,32 @@ struct nvmlGpmSample_st {
     double refreshed = 0;
 };
 
+namespace {
+
+// How much of its steady value a metric has between two samples. As in the real driver, traffic is
+// divided by the time between the samples, and the rest by the cycles that were counted.
+double load_between(const gpu& card, unsigned metric, double older_s, double newer_s) {
+    if (card.late_gpm_every == 0 && card.gpm_duty_refreshes == 0) return 1;
+    const long older = std::lround(older_s * 10);
+    const long newer = std::lround(newer_s * 10);
+    const auto counted_at = [&](long refresh) {
+        return card.late_gpm_every > 0 && refresh % card.late_gpm_every == 0 ? refresh - 1
+                                                                             : refresh;
+    };
+    double sum = 0;
+    for (long refresh = counted_at(older); refresh < counted_at(newer); ++refresh) {
+        const bool is_off =
+            card.gpm_duty_refreshes > 0 && refresh / card.gpm_duty_refreshes % 2 == 1;
+        sum += is_off ? 0.01 : 1 - 0.01 * std::abs(std::sin(refresh));
+    }
+    const bool is_traffic =
+        metric == NVML_GPM_METRIC_DRAM_BW_UTIL || metric >= NVML_GPM_METRIC_PCIE_TX_PER_SEC;
+    const long divisor = is_traffic ? newer - older : counted_at(newer) - counted_at(older);
+    return sum / static_cast<double>(std::max(divisor, 1L));
+}
+
+}  // namespace
+
 nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t* support) {
     if (support->version != NVML_GPM_SUPPORT_VERSION) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
     return give(__func__, device, &support->isSupportedDevice, device->card().gpm ? 1 : 0);
@@ -58,10 +84,12 @@ nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* request) {
         nvmlGpmMetric_t& item = request->metrics[i];
         const outcome planted = enter("gpm:" + std::to_string(item.metricId), device->index);
         item.nvmlReturn = static_cast<nvmlReturn_t>(planted.code);
-        item.value =
-            planted.value.value_or(refreshed ? steady->at(item.metricId) * device->card().activity /
-                                                   std::max(device->mig_slot, 1)
-                                             : 0);
+        const double load = load_between(device->card(), item.metricId, request->sample1->refreshed,
+                                         request->sample2->refreshed);
+        item.value = planted.value.value_or(refreshed ? steady->at(item.metricId) * load *
+                                                            device->card().activity /
+                                                            std::max(device->mig_slot, 1)
+                                                      : 0);
     }
     return status_of(__func__, device);
 }

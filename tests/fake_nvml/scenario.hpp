@@ -34,6 +34,9 @@ struct gpu {
     bool gpm = true;
     int util = 100;
     double activity = 1;  // scales every GPM metric
+    // Above 0: the load wavers, and at every such refresh GPM's counts trail its timestamp.
+    int late_gpm_every = 0;
+    int gpm_duty_refreshes = 0;  // above 0: the load is on for that many refreshes, then off
     double used_bytes = 3'814'460'000;
     std::vector<int> mig_slots;  // the slots that hold a slice; -1 turns MIG on without one
 
@@ -46,6 +49,8 @@ struct gpu {
         visit("gpm", self.gpm);
         visit("util", self.util);
         visit("activity", self.activity);
+        visit("late_gpm_every", self.late_gpm_every);
+        visit("gpm_duty_refreshes", self.gpm_duty_refreshes);
         visit("used_bytes", self.used_bytes);
         visit("mig_slots", self.mig_slots);
     }

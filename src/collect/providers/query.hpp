@@ -31,6 +31,8 @@ struct answer {
     bool is_last = false;  // The job is over, and this is the query's final run.
 
     std::vector<std::pair<metric, double>> values;
+    // If the values are means, how long before `asked` their window may have begun.
+    micros reaches_back{};
     std::vector<std::pair<metric, failure>> missing;
     std::vector<std::pair<micros, double>> power_w;  // on the monotonic clock
     std::optional<double> energy_j;
@@ -44,6 +46,7 @@ struct answer {
         asked = now;
         is_last = last;
         values.clear();
+        reaches_back = {};
         missing.clear();
         power_w.clear();
         energy_j.reset();

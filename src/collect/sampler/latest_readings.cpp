@@ -68,6 +68,17 @@ void latest_readings::post_records(const task& source, const batch& found) {
     });
 }
 
+// A mean whose window begins before the job holds whatever ran then. That matters only if something
+// did, which the first reading of utilisation tells.
+bool latest_readings::is_of_earlier_work(const task& source, const answer& found, micros t) {
+    if (!source.slot || t >= found.reaches_back) return false;
+    for (const auto& [id, value] : found.values) {
+        if (id == metric::util) was_busy_at_start_.try_emplace(*source.slot, value > 0);
+    }
+    const auto known = was_busy_at_start_.find(*source.slot);
+    return known != was_busy_at_start_.end() && known->second;
+}
+
 void latest_readings::post_values(const task& source, const answer& found, micros t) {
     cells& mine = cells_of(source);
     for (const auto& [id, why] : found.missing) {
@@ -77,6 +88,7 @@ void latest_readings::post_values(const task& source, const answer& found, micro
         events_.fault({&source, id},
                       failure_event(t, metric_subject(source, id), source.gpu_index, why));
     }
+    if (is_of_earlier_work(source, found, t)) return;
     for (const auto& [id, value] : found.values) {
         if (!source.query.metrics.has(id)) continue;
         const metric_info& info = about(id);

@@ -37,6 +37,7 @@ private:
     cells& cells_of(const task& source);
     void post_records(const task& source, const batch& found);
     void post_values(const task& source, const answer& found, micros t);
+    bool is_of_earlier_work(const task& source, const answer& found, micros t);
     void post_energy(const task& source, const answer& found, micros t);
     void reject(const std::string& subject, const task& source, double value, micros t);
     void notice_jumps(const instant& now);
@@ -46,6 +47,7 @@ private:
     micros interval_;
     cells host_{};
     std::vector<cells> gpus_;
+    std::map<std::size_t, bool> was_busy_at_start_;  // by slot
     std::optional<instant> last_row_;
     std::map<std::string, std::pair<std::optional<int>, long>> rejected_;
     event_log events_;

@@ -7,6 +7,7 @@
 #include "base/text/format.hpp"
 #include "base/text/strings.hpp"
 #include "model/xid.hpp"
+#include "report/quantity.hpp"
 #include "report/text_layout.hpp"
 
 namespace gpumon {

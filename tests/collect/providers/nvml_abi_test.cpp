@@ -73,6 +73,7 @@ TEST(nvml_abi, constants_have_the_official_values) {
         {clock_sm, NVML_CLOCK_SM},
         {clock_memory, NVML_CLOCK_MEM},
         {total_power_samples, NVML_TOTAL_POWER_SAMPLES},
+        {utilization_samples, NVML_GPU_UTILIZATION_SAMPLES},
         {pcie_tx_bytes, NVML_PCIE_UTIL_TX_BYTES},
         {pcie_rx_bytes, NVML_PCIE_UTIL_RX_BYTES},
         {ecc_uncorrected, NVML_MEMORY_ERROR_TYPE_UNCORRECTED},

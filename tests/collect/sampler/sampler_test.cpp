@@ -61,6 +61,23 @@ TEST_F(latest_readings_test, a_reading_stands_for_twice_its_period) {
     EXPECT_EQ(row_at(200ms), std::nullopt);
 }
 
+TEST_F(latest_readings_test, a_mean_from_before_the_job_counts_only_if_the_gpu_was_idle) {
+    const auto util_after = [&](std::size_t slot, micros t, double util) {
+        answer found;
+        found.reset(at(t), false);
+        found.put(metric::util, util);
+        found.reaches_back = 400ms;
+        latest.post(*make_task({.name = "u", .metrics = {metric::util}}, slot, 0), found);
+        latest.take_row(at(t));
+        return latest.drain(t).all<row>().at(0).gpu(slot, metric::util);
+    };
+    EXPECT_EQ(util_after(0, 0ms, 0.22), std::nullopt);
+    EXPECT_EQ(util_after(1, 0ms, 0), 0);
+    EXPECT_EQ(util_after(0, 300ms, 0.27), std::nullopt);
+    EXPECT_EQ(util_after(1, 300ms, 0.27), 0.27);
+    EXPECT_EQ(util_after(0, 400ms, 0.5), 0.5);
+}
+
 TEST_F(latest_readings_test, a_false_value_is_never_clamped_and_ends_the_last_reading) {
     post(0ms, 50);
     post(10ms, 151);

@@ -30,6 +30,7 @@ constexpr int temperature_gpu = 0;
 constexpr int clock_sm = 1;
 constexpr int clock_memory = 2;
 constexpr int total_power_samples = 0;
+constexpr int utilization_samples = 1;
 constexpr int pcie_tx_bytes = 0;
 constexpr int pcie_rx_bytes = 1;
 constexpr int ecc_uncorrected = 1;

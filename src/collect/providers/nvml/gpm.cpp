@@ -2,13 +2,16 @@
 #include <algorithm>
 
 #include "collect/providers/nvml/card.hpp"
+#include "collect/providers/nvml/gpm_spans.hpp"
 
 namespace gpumon::nvml {
 namespace {
 
 using namespace std::chrono_literals;
 
-// The counters refresh every 100 ms, and two samples from one refresh give success and zeros.
+// The counters refresh every 100 ms, and two samples from one refresh give success, with
+// zeros and NaNs.
+constexpr micros refresh_period = 100ms;
 constexpr micros min_gap = 110ms;
 
 struct gpm_item {
@@ -36,6 +39,26 @@ constexpr std::array<gpm_item, 11> cheap_items = {{
 // This metric takes 1 to 2 ms to work out, against a microsecond for each of the others.
 constexpr std::array<gpm_item, 1> costly_items = {
     {{gpm_graphics, metric::gr_engine_active, per_cent}}};
+
+// These metrics divide a count by the time between two samples, and the others by cycles.
+constexpr std::array timed_metrics = {metric::dram_active, metric::dram_bandwidth,
+                                      metric::pcie_tx,     metric::pcie_rx,
+                                      metric::nvlink_rx,   metric::nvlink_tx};
+
+// One metric of each kind, which together show whether a span was timed correctly.
+constexpr std::array<gpm_item, 2> timing_items = {
+    {{gpm_sm, metric::sm_active, per_cent}, {gpm_dram, metric::dram_active, per_cent}}};
+
+double value_in(const answer& found, metric id) {
+    const auto entry = std::ranges::find(found.values, id, &std::pair<metric, double>::first);
+    return entry != found.values.end() ? entry->second : NAN;
+}
+
+// Empties the metric's cell. This is not a fault, so there is no event.
+void withhold(answer& out, metric id) {
+    std::erase_if(out.values, [&](const auto& entry) { return entry.first == id; });
+    out.missing.emplace_back(id, failure{failure_kind::refused, ""});
+}
 
 class gpm_reader {
 public:
@@ -75,31 +98,65 @@ public:
         // If a refresh is late, both samples can still come from the same one. A working card is
         // never quite silent, so sudden zeros are believed only when a longer span confirms them.
         const bool silent = std::all_of(out.values.begin(), out.values.end(),
-                                        [](const auto& value) { return value.second == 0; });
+                                        [](const auto& value) { return !(value.second > 0); });
         if (!std::exchange(was_silent_, silent) && silent) {
             out.values.clear();
             return;
         }
-        previous_ = newer;
         add_bandwidth(out);
-
-        const micros costly_period = about(metric::gr_engine_active).period;
-        if (wants_costly_ && out.asked.monotonic - costly_base_at_ > costly_period - min_gap / 2) {
-            evaluate(costly_items, std::exchange(costly_base_, newer), newer, out);
-            costly_base_at_ = out.asked.monotonic;
+        const span_means latest{value_in(out, metric::sm_active),
+                                value_in(out, metric::dram_active)};
+        if (is_latest_mistimed(newer, latest)) {
+            for (const metric id : timed_metrics) withhold(out, id);
         }
+        if (wants_costly_) add_costly(newer, latest.sm_active, out);
+        out.reaches_back = out.asked.monotonic - previous_at_ + refresh_period;
+
+        before_previous_ = std::exchange(previous_, newer);
+        previous_at_ = out.asked.monotonic;
+        previous_means_ = latest;
     }
 
 private:
+    struct span_means {
+        double sm_active = NAN;
+        double dram_active = NAN;
+    };
+
     // Starts afresh after a failure, so that no mean reaches back across the failure.
     void restart(gpm_sample from, const answer& out) {
-        previous_ = costly_base_ = from;
-        costly_base_at_ = out.asked.monotonic;
+        before_previous_ = nullptr;
+        previous_ = from;
+        previous_at_ = out.asked.monotonic;
+    }
+
+    bool is_latest_mistimed(gpm_sample newer, const span_means& latest) {
+        answer both;
+        if (before_previous_ == nullptr || !evaluate(timing_items, before_previous_, newer, both))
+            return false;
+        return is_mistimed(
+            {previous_means_.sm_active, latest.sm_active, value_in(both, metric::sm_active)},
+            {previous_means_.dram_active, latest.dram_active, value_in(both, metric::dram_active)});
+    }
+
+    // The engine's activity is worked out for one span a second. It stands for the spans in between
+    // only while their SM activity shows that the load is the same.
+    void add_costly(gpm_sample newer, double sm_active, answer& out) {
+        const micros period = about(metric::gr_engine_active).period;
+        if (!costly_at_ || out.asked.monotonic - *costly_at_ > period - min_gap / 2) {
+            evaluate(costly_items, previous_, newer, out);
+            costly_at_ = out.asked.monotonic;
+            costly_value_ = value_in(out, metric::gr_engine_active);
+            sm_active_at_costly_ = sm_active;
+        } else if (std::abs(sm_active - sm_active_at_costly_) > 0.1 * sm_active + 0.001 ||
+                   sm_active > costly_value_ + 0.005) {
+            withhold(out, metric::gr_engine_active);
+        }
     }
 
     gpm_sample take(answer& out) {
         gpm_sample& spare = *std::find_if(buffers_.begin(), buffers_.end(), [&](gpm_sample buffer) {
-            return buffer == nullptr || (buffer != previous_ && buffer != costly_base_);
+            return buffer == nullptr || (buffer != previous_ && buffer != before_previous_);
         });
         if (spare == nullptr && !succeeded(gpu_.api->gpm_sample_alloc(&spare), out)) return nullptr;
         const status code = gpu_.instance
@@ -152,8 +209,12 @@ private:
     std::optional<double> dram_per_mhz_;
     std::array<gpm_sample, 3> buffers_{};
     gpm_sample previous_ = nullptr;
-    gpm_sample costly_base_ = nullptr;
-    micros costly_base_at_{};
+    gpm_sample before_previous_ = nullptr;
+    micros previous_at_{};
+    span_means previous_means_;  // of the span that ends at `previous_`
+    std::optional<micros> costly_at_;
+    double costly_value_ = NAN;
+    double sm_active_at_costly_ = NAN;
     bool was_silent_ = false;
     gpm_request request_{};
 };

@@ -139,19 +139,19 @@ private:
             {previous_means_.dram_active, latest.dram_active, value_in(both, metric::dram_active)});
     }
 
-    // The engine's activity is worked out for one span a second. It stands for the spans in between
-    // only while their SM activity shows that the load is the same.
+    // The engine's activity is worked out once a second, and again whenever SM activity shows that
+    // the load has changed.
     void add_costly(gpm_sample newer, double sm_active, answer& out) {
         const micros period = about(metric::gr_engine_active).period;
-        if (!costly_at_ || out.asked.monotonic - *costly_at_ > period - min_gap / 2) {
-            evaluate(costly_items, previous_, newer, out);
-            costly_at_ = out.asked.monotonic;
-            costly_value_ = value_in(out, metric::gr_engine_active);
-            sm_active_at_costly_ = sm_active;
-        } else if (std::abs(sm_active - sm_active_at_costly_) > 0.1 * sm_active + 0.001 ||
-                   sm_active > costly_value_ + 0.005) {
-            withhold(out, metric::gr_engine_active);
-        }
+        const bool is_due = !costly_at_ || out.asked.monotonic - *costly_at_ > period - min_gap / 2;
+        const bool has_changed =
+            std::abs(sm_active - sm_active_at_costly_) > 0.1 * sm_active + 0.001 ||
+            sm_active > costly_value_ + 0.005;
+        if (!is_due && !has_changed) return;
+        evaluate(costly_items, previous_, newer, out);
+        costly_at_ = out.asked.monotonic;
+        costly_value_ = value_in(out, metric::gr_engine_active);
+        sm_active_at_costly_ = sm_active;
     }
 
     gpm_sample take(answer& out) {

@@ -79,21 +79,23 @@ reader selected(const card& gpu, const function<device_handle, int, unsigned*>& 
     };
 }
 
+constexpr micros longest_utilization_period{1'000'000};
+
 // The driver averages utilisation over a period, and then repeats that mean for the next period.
 // The period is from 1/6 s to 1 s, depending on the card, and shows in the stamps of past means.
 micros utilization_period(const card& gpu) {
     constexpr micros shortest{166'667};
-    constexpr micros longest{1'000'000};
     std::array<sample, 512> past;
     auto count = static_cast<unsigned>(past.size());
     value_type type = value_type::u32;
     if (gpu.api->samples(gpu.handle, utilization_samples, 0, &type, &count, past.data()) !=
             success ||
         count < 2 || count > past.size())
-        return longest;
+        return longest_utilization_period;
     const auto [first, last] =
         std::ranges::minmax(std::span(past.data(), count), {}, &sample::wall_us);
-    return std::clamp(micros{(last.wall_us - first.wall_us) / (count - 1)}, shortest, longest);
+    return std::clamp(micros{(last.wall_us - first.wall_us) / (count - 1)}, shortest,
+                      longest_utilization_period);
 }
 
 void read_utilization(const card& gpu, std::optional<micros>& period, answer& out) {
@@ -151,8 +153,9 @@ std::vector<query> sensor_queries(const card& gpu, const source_settings& settin
     add("power", {metric::power},
         best_of(gpu, instant_power, mean_power,
                 "there is no instant power reading, so power is the driver's mean"));
-    // With no job, no work is earlier work, and the period does not matter.
     const auto period = std::make_shared<std::optional<micros>>();
+    if (!settings.choice.power_buffer) *period = longest_utilization_period;  // asking is costly
+    // With no job, no work is earlier work, and the period does not matter.
     if (settings.is_watched) *period = micros{};
     add("utilisation", {metric::util, metric::memory_util},
         [gpu, period](answer& out) { read_utilization(gpu, *period, out); });

@@ -86,10 +86,11 @@ def test_gpm_never_gives_a_false_zero(monitor, interval):
 
 
 def test_gpm_counts_that_trail_their_timestamp_give_no_false_traffic(monitor):
-    with holding(monitor, gpus=[{"late_gpm_every": 7}]):
+    # Spans of two refreshes: one of a single refresh would read as zeros, which are caught anyway.
+    with holding(monitor, options=["-i", 200], gpus=[{"late_gpm_every": 7}]):
         monitor.next_row("gpu0_dram_active", after_s=4)
     table = monitor.table().dropna(subset="gpu0_sm_active")
-    table = table[table.elapsed_time > 500_000]  # the first span has none before it to compare with
+    table = table[table.elapsed_time > 900_000]  # the first span has none before it to compare with
     assert table.gpu0_sm_active.between(0.59, 0.6).all()
     assert table.gpu0_dram_active.isna().any()
     assert table.gpu0_dram_active.dropna().between(0.49, 0.5).all()
@@ -97,7 +98,7 @@ def test_gpm_counts_that_trail_their_timestamp_give_no_false_traffic(monitor):
 
 
 def test_the_engines_activity_never_outlasts_the_load_that_it_describes(monitor):
-    with holding(monitor, gpus=[{"gpm_duty_refreshes": 7}]):
+    with holding(monitor, gpus=[{"gpm_duty_refreshes": 7, "util": 0}]):
         monitor.next_row("gpu0_sm_active", after_s=4)
     table = monitor.table().dropna(subset="gpu0_sm_active")
     ratios = table.gpu0_gr_engine_active / table.gpu0_sm_active

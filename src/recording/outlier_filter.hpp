@@ -65,7 +65,8 @@ private:
 
     // The challengers are the records just before `end`.
     template <typename Record>
-    void drop_challengers(std::vector<Record>& records, std::vector<Record>::iterator end) {
+    void drop_challengers(std::vector<Record>& records,
+                          typename std::vector<Record>::iterator end) {
         for (const auto line : challenger_lines_) on_drop_(line, "its time goes backwards");
         records.erase(end - std::ssize(challenger_lines_), end);
         challenger_lines_.clear();

@@ -61,7 +61,9 @@ struct state {
     std::atomic<std::uint32_t> calls = 0;
     std::atomic<bool> has_faulted = false;
 
-    std::uint64_t kernels = 0;
+    std::atomic<bool> is_correlation_stuck = false;
+
+    std::atomic<std::uint64_t> kernels = 0;
     std::atomic<int> open_captures = 0;
     std::atomic<int> subscriptions_ended = 0;
 };
@@ -113,7 +115,7 @@ void fake_cupti::call(const std::string& name, std::uintptr_t argument, const ch
         arguments.at(id == 1 ? launch_stream_offset / 8 : 0) = argument;
     }
     std::uint64_t carried = 0;
-    current_correlation = ++self().calls;
+    current_correlation = self().is_correlation_stuck ? self().calls.load() : ++self().calls;
     call_data data{0, call_names.at(id), arguments.data(),   &result, symbol, nullptr,
                    1, &carried,          current_correlation};
     const auto tell_subscriber = [&] {
@@ -210,7 +212,10 @@ int cuptiGetCallbackName(domain /*of*/, std::uint32_t id, const char** name) {
 }
 
 int cuptiEnableCallback(std::uint32_t on, void* /*handle*/, domain of, std::uint32_t id) {
-    if (of == driver_api) self().is_watched.at(id) = on != 0;
+    if (of != driver_api) return 0;
+    // The real one does this only if a thread is in that call, as any may be once there is work.
+    if (self().is_watched.at(id).exchange(on != 0) && on == 0 && self().kernels > 0)
+        self().is_correlation_stuck = true;
     return 0;
 }
 

@@ -53,6 +53,7 @@ enum class allocation_kind : std::uint8_t {
     // process's first allocation there.
     read_card,
     read_context,
+    load_code,  // for some GPU; the driver does not say how much memory that takes
 };
 
 // Set in the site of an allocation by a thread that has no Python frames. The rest is then the

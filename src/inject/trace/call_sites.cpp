@@ -89,6 +89,7 @@ void prepare_call_sites() {
 }
 
 std::uint32_t current_call_site() try {
+    if (gpu_monitor_call_sites.header.pid == 0) return 0;
     std::array<raw_call, max_site_depth> room;
     const std::size_t depth = gpu_monitor_call_sites.header.is_python != 0
                                   ? python_stacks.read(room)

@@ -10,8 +10,8 @@ namespace gpumon::trace {
 void prepare_call_sites();
 
 // The number of the calling thread's stack, which is the same at each call from that stack. It is 0
-// if the stack cannot be read, if it has no Python frames in a Python process, or if it is new and
-// the table is full.
+// before `prepare_call_sites`, if the stack cannot be read, if it has no Python frames in a Python
+// process, or if it is new and the table is full.
 std::uint32_t current_call_site();
 
 }  // namespace gpumon::trace

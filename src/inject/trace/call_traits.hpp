@@ -13,6 +13,7 @@ struct call_traits {
     std::optional<call_type> noted_as = {};  // in a window
     memory_call for_memory = memory_call::none;
 
+    bool is_launch() const { return kind != call_kind::ignored && kind <= call_kind::graph_launch; }
     bool is_wanted() const { return kind != call_kind::ignored || noted_as; }
 };
 

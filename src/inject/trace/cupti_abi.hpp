@@ -98,6 +98,7 @@ struct paging_config {
 
 enum domain : std::uint32_t { driver_api = 1, resource = 3 };
 constexpr std::uint32_t init_finished = 5;
+constexpr std::uint32_t module_loaded = 6;
 
 struct call_data {
     std::uint32_t is_exit;

@@ -64,6 +64,8 @@ void cupti_session::release_clock() const {
 }
 
 void cupti_session::choose_callbacks() const {
+    if (keeps_memory_calls_)
+        api_.enable_callback(1, subscriber_, cupti::resource, cupti::module_loaded);
     for (std::uint32_t id = 1; id < max_callback_ids; ++id) {
         const bool is_kept = keeps_memory_calls_ && calls_[id].for_memory != memory_call::none;
         if (is_kept || calls_[id].is_wanted())
@@ -87,18 +89,23 @@ void cupti_session::unsubscribe() {
     out_.shared().watched_from = not_watching;
     is_subscribed_ = false;
     if (!has_place_) return;
-    if (keeps_memory_calls_ && !out_.shared().has_own_profiler) return choose_callbacks();
+    if (keeps_memory_calls_ && !out_.shared().has_own_profiler) {
+        // If a callback is turned off while a thread is in that call, CUPTI 13.0 gives all the
+        // thread's later calls the same correlation id.
+        if (!has_traced_) choose_callbacks();
+        return;
+    }
     has_place_ = false;
     release_clock();
     api_.unsubscribe(subscriber_);
 }
 
 void cupti_session::start_tracing() {
+    has_traced_ = true;
     for (const auto kind : traced_kinds) check(api_.enable(kind), "trace");
 }
 
 void cupti_session::stop_tracing() {
-    if (!is_subscribed_) return;
     for (const auto kind : traced_kinds) api_.disable(kind);
 }
 

@@ -30,15 +30,17 @@ public:
     // `start_tracing`.
     void load();
 
-    // The functions from here to `drain` need the
-    // lock. A thread of the job's must never wait long for it.
+    // The functions from here to `drain` need the lock. A thread of the job's must never wait long
+    // for it.
     guard lock() { return guard(mutex_); }
     guard lock_within(std::chrono::milliseconds timeout) { return {mutex_, timeout}; }
 
-    // From here on `unsubscribe` keeps the calls that allocate, unless the job wants CUPTI itself.
+    // From here on `unsubscribe` keeps our callbacks, unless the job wants CUPTI itself. Before any
+    // tracing, it keeps only those of the calls that allocate.
     void keep_memory_calls() { keeps_memory_calls_ = true; }
     void subscribe();
     void unsubscribe();
+    bool is_subscribed() const { return is_subscribed_; }
     void start_tracing();
     void stop_tracing();
     // The paging counters must be enabled after the driver is ready and before the first context
@@ -76,6 +78,7 @@ private:
     bool is_subscribed_ = false;
     bool has_place_ = false;  // as CUPTI's subscriber, if only for the calls that allocate
     bool keeps_memory_calls_ = false;
+    bool has_traced_ = false;
 
     std::mutex sending_mutex_;
 };

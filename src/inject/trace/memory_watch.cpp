@@ -225,6 +225,10 @@ void watch_memory_call(memory_call kind, const cupti::call_data& call) {
     call.is_exit == 0 ? the_watch->on_entry(kind, call) : the_watch->on_exit(kind, call);
 }
 
+void watch_code_loading() {
+    if (the_watch != nullptr) the_watch->log().send({.kind = allocation_kind::load_code});
+}
+
 void tend_memory_watch() {
     if (the_watch == nullptr) return;
     the_watch->log().send_waiting();

@@ -12,6 +12,8 @@ namespace gpumon::trace {
 void start_memory_watch(outbox& out);
 // Call this at the entry and the exit of a call to the driver.
 void watch_memory_call(memory_call kind, const cupti::call_data& call);
+// Call this when the driver loads a module.
+void watch_code_loading();
 // Our own thread calls this about every 100 ms.
 void tend_memory_watch();
 

@@ -24,6 +24,9 @@ struct communicator {
     std::atomic<std::uint64_t> closed_ns;  // when it was destroyed or aborted, or 0
     // The kinds of the last 16 numbered calls, four bits each, with the newest in the lowest bits.
     std::atomic<std::uint64_t> recent_kinds;
+    // Their call sites. That of the nth such call, from 0, is at n modulo 16.
+    std::array<std::atomic<std::uint32_t>, 16> recent_sites;
+    std::atomic<std::uint64_t> numbered_calls;
 };
 
 // The launch of one kernel. If it does several calls, the kind and the number are the first's.

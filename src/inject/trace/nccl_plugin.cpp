@@ -14,6 +14,7 @@
 #include <mutex>
 
 #include "inject/settings.hpp"
+#include "inject/trace/call_sites.hpp"
 #include "inject/trace/nccl_abi.hpp"
 #include "inject/trace/nccl_layout.hpp"
 #include "inject/trace/outbox.hpp"
@@ -122,6 +123,8 @@ void add_collective(communicator& group, const event_description::collective_cal
     if (calls.exchange(call.sequence + 1) > call.sequence) group.has_graphs = true;
     group.last_bytes = bytes;
     group.recent_kinds = group.recent_kinds << 4U | index_of(kind);
+    group.recent_sites[group.numbered_calls++ % group.recent_sites.size()] =
+        trace::current_call_site();
     add_call(group, kind, group.has_graphs ? 0 : call.sequence + 1, bytes);
 }
 

@@ -91,6 +91,7 @@ void flush_after_synchronise() {
 
 void on_call(void* /*unused*/, cupti::domain domain, std::uint32_t id, const void* data) {
     if (self == nullptr) return;
+    if (domain == cupti::resource && id == cupti::module_loaded) return watch_code_loading();
     if (domain == cupti::resource) {
         if (!self->out.shared().is_set_up) self->cupti.count_paging();
         self->out.shared().is_set_up = true;
@@ -99,10 +100,8 @@ void on_call(void* /*unused*/, cupti::domain domain, std::uint32_t id, const voi
     const auto& call = *static_cast<const cupti::call_data*>(data);
     const call_traits& traits = self->cupti.traits_of(id);
     watch_memory_call(traits.for_memory, call);
-    // Between windows, a call that allocates is of interest only to --memory.
-    if (traits.for_memory != memory_call::none && self->follows_memory &&
-        self->out.shared().watched_from == not_watching)
-        return;
+    // Between windows, only --memory needs the callbacks.
+    if (self->follows_memory && self->out.shared().watched_from == not_watching) return;
     if (call.is_exit == 0) self->windows.enter(traits, call);
     if (!self->windows.is_in_call()) return;
     const call_outcome outcome = traits.kind == call_kind::ignored

@@ -47,20 +47,31 @@ void window_tracer::begin_tracing() {
     const auto lock = cupti_.lock();
     if (must_give_way()) return;
     ++subscription_;
+    gate_.forget_launches();
     try {
         cupti_.subscribe();
+        sleep_ns(millisecond_ns);  // The gate knows nothing of launches that began before this.
+        gate_.close();
         cupti_.start_tracing();
+        gate_.open();
     } catch (const std::runtime_error&) {
-        cupti_.stop_tracing();
+        stop_tracing();
         cupti_.unsubscribe();
         throw;
     }
 }
 
+void window_tracer::stop_tracing() {
+    if (!cupti_.is_subscribed()) return;
+    gate_.close();
+    cupti_.stop_tracing();
+    gate_.open();
+}
+
 void window_tracer::make_way() {
     const auto lock = cupti_.lock_within(std::chrono::seconds{5});
     if (!lock || !only_windows_ || is_stopped_) return;
-    cupti_.stop_tracing();
+    stop_tracing();
     cupti_.flush(cupti::forced_flush);
     cupti_.unsubscribe();
 }
@@ -105,7 +116,7 @@ void window_tracer::end_tracing() {
     auto lock = cupti_.lock();
     if (is_stopped_) return;
     const std::uint64_t began = now_ns();
-    cupti_.stop_tracing();
+    stop_tracing();
     traced_until_ns_ = now_ns();
     while (!cupti_.drain()) {
         if (must_give_way() || now_ns() - began > max_drain_ns) {
@@ -125,11 +136,9 @@ void window_tracer::enter(const call_traits& traits, const cupti::call_data& cal
     const std::uint32_t subscription = subscription_.load(std::memory_order_relaxed);
     if (caller.subscription != subscription) caller = {subscription, 0, false};
     if (caller.depth++ > 0) return;
-    if (only_windows_) {
-        const bool is_launch =
-            traits.kind != call_kind::ignored && traits.kind <= call_kind::graph_launch;
-        if (is_launch && !std::exchange(caller.has_launched, true))
-            look_for_capture(traits.kind, call);
+    if (only_windows_ && traits.is_launch()) {
+        gate_.enter();
+        if (!std::exchange(caller.has_launched, true)) look_for_capture(traits.kind, call);
     }
     if (traits.noted_as && is_noting_.load(std::memory_order_relaxed)) note_entry(call, out_);
 }
@@ -142,6 +151,7 @@ bool window_tracer::is_in_call() const {
 void window_tracer::leave(const call_traits& traits, const cupti::call_data& call) {
     if (--this_caller.depth > 0) return;
     if (traits.noted_as) note_exit(*traits.noted_as, call, out_);
+    if (only_windows_ && traits.is_launch()) gate_.leave();
 }
 
 }  // namespace gpumon::trace

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "inject/trace/cupti_session.hpp"
+#include "inject/trace/launch_gate.hpp"
 
 namespace gpumon::trace {
 
@@ -17,7 +18,7 @@ public:
     window_tracer(cupti_session& cupti, outbox& out, bool only_windows)
         : cupti_(cupti), out_(out), shared_(out.shared()), only_windows_(only_windows) {}
 
-    // CUPTI only_windows as CUDA starts, while the GPU has nothing queued. Our thread calls this to
+    // CUPTI attaches as CUDA starts, while the GPU has nothing queued. Our thread calls this to
     // stop that first tracing, once the job has launched something or a window is due.
     void end_first_tracing();
     // Our thread calls these too. `next_window` returns null if none is ordered, and `observe`
@@ -40,6 +41,7 @@ public:
 private:
     bool must_give_way() const;
     void begin_tracing();
+    void stop_tracing();
     void end_tracing();
 
     cupti_session& cupti_;
@@ -51,6 +53,7 @@ private:
     std::uint32_t last_window_ = 0;
     std::atomic<std::uint64_t> traced_until_ns_ = 0;
 
+    launch_gate gate_{std::chrono::milliseconds{20}, std::chrono::seconds{1}};
     std::atomic<bool> is_stopped_ = false;
     std::atomic<bool> is_noting_ = false;
     std::atomic<std::uint32_t> subscription_ = 1;  // changes each time that we subscribe

@@ -73,6 +73,11 @@ struct one_of {
 // No time lies further than this from the start, about 31 years, so sums of times cannot overflow.
 constexpr micros max_record_time{1'000'000'000'000'000};
 
+template <typename Duration>
+constexpr bool is_record_time(Duration time) {
+    return time >= -Duration{max_record_time} && time <= Duration{max_record_time};
+}
+
 // The time by which records are ordered. For a record that lasts a while, it is the beginning.
 template <typename Record>
 nanos time_of(const Record& record) {

@@ -35,7 +35,7 @@ concept duration = requires(Value value) {
 template <typename Value>
 constexpr bool is_in_range(Value value) {
     if constexpr (duration<Value>) {
-        return value >= -Value{max_record_time} && value <= Value{max_record_time};
+        return is_record_time(value);
     } else if constexpr (std::is_floating_point_v<Value>) {
         return value > -1e18 && value < 1e18;
     } else {

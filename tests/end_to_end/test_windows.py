@@ -88,10 +88,11 @@ def test_without_readings_windows_open_once_cuda_has_started(rapid):
     assert [digest["gpu"] for digest in digests(rapid)] == [None]
 
 
-def test_a_job_that_never_synchronises_gets_windows_and_a_graph_has_no_launch_numbers(rapid):
+def test_a_job_that_never_synchronises_gets_windows_and_a_graph_is_marked_by_its_calls(rapid):
     explain(rapid, "loop:2:graph:g:10:20,sleep:2")
     for digest in digests(rapid):
-        assert (digest["graph_launches"] > 0, digest["first_mark"]) == (True, None)
+        assert digest["first_mark"]["counts_calls"]
+        assert digest["numbered_launches"] == pytest.approx(digest["graph_launches"], abs=1)
     assert len(digests(rapid)) == 2
 
 

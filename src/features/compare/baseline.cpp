@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text/format.hpp"
+#include "features/compare/steps.hpp"
 #include "features/compare/trial.hpp"
 
 namespace gpumon {
@@ -99,6 +100,13 @@ void hold_to_baseline(comparison& now, const comparison& baseline,
             now.warnings.push_back(
                 formatted("{} is held to the baseline's only result, {}", result.label, name));
         for (const std::string name : {compared::step, compared::time, compared::energy}) {
+            if (name == compared::step && may_have_unlike_steps(result, *saved)) {
+                now.warnings.push_back(
+                    result.label +
+                    ": its step is not checked, as it may not be the same work "
+                    "as the baseline's: their steps differ in number and in sum");
+                continue;
+            }
             const std::vector<double> before = values_of(*saved, name);
             const auto ratio = unpaired_ratio(before, values_of(result, name));
             if (!ratio && (name == compared::time || !before.empty())) {

@@ -43,11 +43,11 @@ seconds_by_name per_step_by_line(const std::vector<Line>& lines) {
     return parts;
 }
 
-seconds_by_name per_step_by_class(const trace_summary& trace, double to_step) {
+seconds_by_name per_step_by_class(const summary& run, double to_step) {
     seconds_by_name parts;
-    for (const class_summary& each : trace.classes) parts[each.name] = each.total_s;
-    for (const copy_summary& each : trace.copies) parts["copies"] += each.total_s.value_or(0);
-    for (auto& [name, seconds] : parts) seconds *= to_step;
+    for (const class_summary& each : run.trace->classes) parts[each.name] = each.total_s * to_step;
+    if (const double copies_s = run.seconds_in(time_kind::copies); copies_s > 0)
+        parts["copies"] = run.step_work->busy_s * copies_s / run.busy_seconds();
     return parts;
 }
 
@@ -63,6 +63,19 @@ bool differ_widely(const std::vector<double>& values) {
 }
 
 }  // namespace
+
+bool may_have_unlike_steps(const cell_result& one, const cell_result& other) {
+    std::vector<double> counts;
+    std::vector<double> loops_s;
+    for (const cell_result* each : {&one, &other}) {
+        const auto* count = each->find(compared::steps);
+        const auto* step_s = each->find(compared::mean_step);
+        if (count == nullptr || step_s == nullptr) return false;
+        counts.push_back(count->mean);
+        loops_s.push_back(count->mean * step_s->mean);
+    }
+    return differ_widely(counts) && differ_widely(loops_s);
+}
 
 bool may_have_unlike_steps(const std::vector<cell_runs>& runs, bool ignores_failure) {
     std::vector<double> counts;
@@ -87,8 +100,7 @@ void add_step_values(const summary& run, trial& result) {
     result.values[compared::step_busy] = run.step_work->busy_s;
     result.values[compared::step_idle] = run.step_work->idle_s;
     if (const auto to_step = scale_to_step(run)) {
-        add_step_parts(compared::class_time, per_step_by_class(*run.trace, *to_step), step.mean_s,
-                       result);
+        add_step_parts(compared::class_time, per_step_by_class(run, *to_step), step.mean_s, result);
     }
     if (run.gpu_by_line.empty()) return;  // no stack could be read
     add_step_parts(compared::line_busy, per_step_by_line(run.gpu_by_line), step.mean_s, result);

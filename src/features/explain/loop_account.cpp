@@ -15,7 +15,10 @@ constexpr double min_observed_gaps = 4;
 // A slowdown that is measured by activity is this uncertain.
 constexpr double activity_error = 0.05;
 constexpr double longest_slowed_kernel_s = 5e-6;
-constexpr double slow_step_ratio = 1.5;
+// Tracing adds to each kernel, and to each of its blocks. These are shares of the traced time.
+constexpr double most_added_to_short_kernels = 0.5;
+constexpr double most_added_to_long_kernels = 0.1;
+constexpr double max_slow_time_of_even_steps = 0.15;
 constexpr double min_sensed_share = 0.9;
 constexpr double sensors_error = 0.02;  // of the loop
 constexpr double loop_edges_error_s = 0.2;
@@ -43,13 +46,17 @@ bool is_overhead(const observed_stall& stall) {
 }
 
 // The first window opens as soon as the GPU works, so it often holds steps that only warm up. They
-// would be taken to recur, so that window is left out if it began before the loop did, and if the
-// others are enough.
+// would be taken to recur. So that window is left out if it began before the loop did or saw
+// kernels being loaded, and if the others are enough.
 time_interval after_warm_up(const window_history& history, time_interval loop) {
     const window_sum all = history.within(loop);
     const auto& traced = history.traced();
     const auto first = std::ranges::upper_bound(traced, all.span.begin, {}, &time_interval::end);
-    if (all.span.begin >= loop.begin || first == traced.end()) return loop;
+    if (first == traced.end()) return loop;
+    const bool loads_kernels = std::ranges::any_of(
+        history.within({loop.begin, first->end}).idle,
+        [](const auto& each) { return each.first.doing == host_doing::loading_code; });
+    if (all.span.begin >= loop.begin && !loads_kernels) return loop;
     const time_interval rest{first->end, loop.end};
     return history.within(rest).stepped_s >= all.observed_s / 2 ? rest : loop;
 }
@@ -58,8 +65,8 @@ double overhead_in(const loop_account& made) {
     return sum_of(made.stalls, is_overhead) + made.between_kernels_s + made.unplaced_s;
 }
 
-// Tracing lengthens launches and the gaps between kernels, and the shortest kernels too. It leaves
-// the host's own work as it is.
+// Tracing lengthens launches and the gaps between kernels, and the kernels a little. It leaves the
+// host's own work as it is.
 void take_out_tracing(loop_account& made, double excess_s) {
     made.busy_scale = 1;
     const double overhead_s = overhead_in(made);
@@ -113,9 +120,13 @@ double time_added_by_tracing(loop_account& made, double traced_s, double working
     if (made.cost && made.cost->slowdown > 1 + (is_exact ? 0 : activity_error))
         added_s = traced_s * (1 - 1 / made.cost->slowdown);
     if (!is_exact) added_s = std::max(added_s, excess_over_sensors(made, working_s, untraced));
-    // Tracing lengthens only launches, gaps and short kernels. Any further slowness is the job's.
-    added_s =
-        std::min(added_s, overhead_in(made) + (are_kernels_short ? made.busy.total_s() / 2 : 0));
+    // Tracing can only have added the overhead, and a share of the kernels' time. Long kernels get
+    // none if the job has occasional stalls, which can also make the windows seem slow.
+    const bool is_even = is_exact && std::ranges::none_of(made.stalls, is_occasional);
+    const double share_of_kernels = are_kernels_short ? most_added_to_short_kernels
+                                    : is_even         ? most_added_to_long_kernels
+                                                      : 0;
+    added_s = std::min(added_s, overhead_in(made) + share_of_kernels * made.busy.total_s());
     if (is_exact && traced_s > added_s)
         made.cost->slowdown = std::min(made.cost->slowdown, traced_s / (traced_s - added_s));
     return added_s;
@@ -188,9 +199,13 @@ void add_step(loop_account& made, double loop_s, double traced_s, double added_s
     // Windows that were too short to show a step still saw parts of steps.
     const double launches = (sum.launches - sum.other_work_launches) * made.count_scale;
     made.steps = std::max(launches / sum.launches_per_step(), 1.0);
-    // The windows' steps were all slowed alike.
+    // Tracing can slow one window far more than another. So if the steps within each are even, a
+    // step takes their mean untraced time. Otherwise they are taken to be all slowed alike.
     const double added_to_step_s = added_s * sum.launches_per_step() / sum.launches;
-    made.step->median_s *= 1 - added_s / traced_s;
+    const double kept = 1 - added_s / traced_s;
+    made.step->median_s = sum.slow_steps_s < max_slow_time_of_even_steps * sum.stepped_s
+                              ? std::min(made.step->median_s, kept * made.step->mean_s)
+                              : kept * made.step->median_s;
     for (double* seconds : {&made.step->p99_s, &made.step->max_s})
         *seconds = std::max(*seconds - added_to_step_s, made.step->median_s);
     made.step->count = std::llround(*made.steps);
@@ -219,7 +234,7 @@ std::optional<step_summary> traced_step(const window_sum& sum, double loop_s) {
                       .p99_s = sum.step_s.quantile(0.99).value_or(0),
                       .mean_s = mean_s,
                       .max_s = sum.step_s.quantile(1).value_or(0)};
-    if (const auto slow = sum.step_s.count_above(slow_step_ratio * step.median_s))
+    if (const auto slow = sum.step_s.count_above(window_sum::slow_step_ratio * step.median_s))
         step.slow_share = static_cast<double>(slow) / static_cast<double>(sum.step_s.count());
     return step;
 }
@@ -232,7 +247,7 @@ std::optional<loop_account> account_for_loop(const window_history& history,
     const gpu_load untraced = untraced_load(history, run.load, loop);
     loop_account made{run.is_profile ? history.within(counted, is_wholly_profiled(run))
                                      : history.sample_of(counted),
-                      measure_slowdown(history, run.load, untraced, loop)};
+                      measure_slowdown(history, run.load, untraced, loop, counted)};
     if (made.observed.windows == 0) return std::nullopt;
     made.stalls = stalls_in_windows(made.observed, frames);
     made.between_kernels_s = made.observed.between_kernels_s;

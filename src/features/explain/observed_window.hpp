@@ -25,6 +25,8 @@ struct host_call {
     bool has_waited = false;
     // It is no call, but says that all that the host did before it is known.
     bool ends_window = false;
+
+    bool queues_kernels() const { return kind == type::launch || kind == type::graph_launch; }
 };
 
 struct region_pass {

@@ -6,9 +6,9 @@
 namespace gpumon {
 namespace {
 
-constexpr std::array work_figures = {
-    &work_in_step::launches, &work_in_step::graph_launches,    &work_in_step::busy_s,
-    &work_in_step::idle_s,   &work_in_step::between_kernels_s, &work_in_step::other_work_share};
+constexpr std::array work_figures = {&work_in_step::launches, &work_in_step::graph_launches,
+                                     &work_in_step::busy_s, &work_in_step::between_kernels_s,
+                                     &work_in_step::other_work_share};
 
 class explain_pool final : public pool {
 public:
@@ -21,7 +21,10 @@ public:
         if (rank.tracing && (!job.tracing || rank.tracing->slowdown > job.tracing->slowdown))
             job.tracing = rank.tracing;
         for (const gpu_line& line : rank.gpu_by_line) add_gpu_line(job.gpu_by_line, line, gpus);
-        for (const gpu_line& line : rank.gpu_by_call) add_gpu_line(job.gpu_by_call, line, gpus);
+        // A rank in which one line launches nearly all the work has only the innermost lines.
+        has_calls_ = has_calls_ || !rank.gpu_by_call.empty();
+        for (const gpu_line& line : rank.gpu_by_call.empty() ? rank.gpu_by_line : rank.gpu_by_call)
+            add_gpu_line(job.gpu_by_call, line, gpus);
         for (const region_gpu_time& region : rank.gpu_by_region)
             add_region_time(job.gpu_by_region, region);
         keep_longest_lines(job.gpu_by_line);
@@ -43,6 +46,7 @@ public:
     }
 
     void finish(summary& job) override {
+        if (!has_calls_) job.gpu_by_call.clear();
         for (auto* lines : {&job.gpu_by_line, &job.gpu_by_call}) {
             for (gpu_line& line : *lines) {
                 line.time_s /= explained_gpus_;
@@ -53,11 +57,13 @@ public:
         job.steady->step = step_;
         for (const auto figure : work_figures) work_.*figure /= stepping_gpus_;
         if (work_.synchronisations) *work_.synchronisations /= stepping_gpus_;
+        work_.idle_s = std::max(step_->mean_s - work_.busy_s, 0.0);
         job.step_work = work_;
     }
 
 private:
     bool are_all_profiles_ = true;
+    bool has_calls_ = false;
     double explained_gpus_ = 0;
     double stepping_gpus_ = 0;
     double drawn_idle_s_ = 0;

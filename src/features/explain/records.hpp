@@ -107,10 +107,14 @@ struct region_work {
 struct launch_mark {
     micros t{};
     std::uint64_t number = 0;
+    // A graph's kernels get no numbers. A step that has no others is marked by CUPTI's count of all
+    // the process's calls to CUDA instead.
+    bool counts_calls = false;
 
     static void fields(auto& self, auto visit) {
         visit("t_s", self.t);
         visit("number", self.number);
+        visit("counts_calls", self.counts_calls);
     }
 };
 
@@ -152,13 +156,11 @@ struct window_digest {
     std::vector<region_work> regions = {};
 
     bool is_possible() const {
-        const auto is_time = [](micros time) {
-            return -max_record_time <= time && time <= max_record_time;
-        };
-        const auto has_time = [&](const auto& mark) { return !mark || is_time(mark->t); };
+        const auto has_time = [](const auto& mark) { return !mark || is_record_time(mark->t); };
         return t >= micros{} && duration > micros{} && traced_until >= traced_from && steps >= 0 &&
-               is_time(traced_from) && is_time(traced_until) && has_time(first_mark) &&
-               has_time(last_mark) && std::ranges::all_of(ops, &op_total::is_possible);
+               is_record_time(traced_from) && is_record_time(traced_until) &&
+               has_time(first_mark) && has_time(last_mark) &&
+               std::ranges::all_of(ops, &op_total::is_possible);
     }
 
     static void fields(auto& self, auto visit) {

@@ -131,7 +131,9 @@ std::vector<gpu_line> lines_that_add(const summary& job) {
     std::vector<gpu_line> lines;
     for (const gpu_line& line : job.gpu_by_line) {
         const auto has_same_time = [&](const gpu_line& call) {
-            return std::abs(call.time_s - line.time_s) <= 1e-6 * line.time_s;
+            const bool is_same_line = call.line == line.line && call.file == line.file;
+            return std::abs(call.time_s - line.time_s) <=
+                   (is_same_line ? 0.02 : 1e-6) * line.time_s;
         };
         if (line.time_s >= min_shown_work_share * job.gpu_by_line[0].time_s &&
             std::ranges::none_of(job.gpu_by_call, has_same_time))

@@ -12,17 +12,23 @@ using namespace std::chrono_literals;
 // Readings this near a window's edge are of both sides of it.
 constexpr nanos reading_blur = 100ms;
 constexpr double min_compared_s = 0.15;
+constexpr double max_usual_ratio = 1.3;
 
 // Each stretch is compared with the windows beside it, so a job may change its speed. One that
 // differs wildly held some other phase of the job, such as validation.
 std::optional<double> slowdown_by_launch_count(const window_history& history,
-                                               const load_timeline& load, time_interval loop) {
+                                               const load_timeline& load, time_interval loop,
+                                               time_interval counted) {
     std::vector<std::pair<double, double>> ratios;  // each with its weight
     for (const untraced_stretch& each : history.untraced()) {
         const double seconds =
             to_seconds(each.span.length()) - silent_time(load, each.span).seen_s - each.traced_s;
+        running_mean launch_s;
+        for (const traced_pace& side : each.sides) {
+            if (is_mostly_in(side.span, counted)) launch_s.add(side.launch_s, 1);
+        }
         // How long the untraced launches would have taken in a window.
-        const double if_traced_s = each.traced_launch_s * each.launches - each.traced_s;
+        const double if_traced_s = launch_s.value().value_or(0) * each.launches - each.traced_s;
         if (each.span.overlap_with(loop) == each.span.length() && seconds >= min_compared_s &&
             if_traced_s > 0)
             ratios.emplace_back(if_traced_s / seconds, seconds);
@@ -32,7 +38,8 @@ std::optional<double> slowdown_by_launch_count(const window_history& history,
     const double median = ratios[ratios.size() / 2].first;
     running_mean mean;
     for (const auto& [ratio, seconds] : ratios) {
-        if (ratio > median / 1.15 && ratio < median * 1.15) mean.add(ratio, seconds);
+        if (ratio > median / max_usual_ratio && ratio < median * max_usual_ratio)
+            mean.add(ratio, seconds);
     }
     return mean.value();
 }
@@ -89,8 +96,8 @@ gpu_load untraced_load(const window_history& history, const load_timeline& load,
 
 std::optional<tracing_cost> measure_slowdown(const window_history& history,
                                              const load_timeline& load, const gpu_load& untraced,
-                                             time_interval loop) {
-    if (const auto exact = slowdown_by_launch_count(history, load, loop))
+                                             time_interval loop, time_interval counted) {
+    if (const auto exact = slowdown_by_launch_count(history, load, loop, counted))
         return tracing_cost{*exact, slowdown_method::launch_count};
     if (const auto rough = slowdown_by_activity(history, load, untraced, loop))
         return tracing_cost{*rough, slowdown_method::activity};

@@ -15,9 +15,9 @@ gpu_load untraced_load(const window_history& history, const load_timeline& load,
                        time_interval loop);
 
 // Nothing if too little of the loop was traced, or too little was not. The slowdown can be under 1,
-// if the windows happened to miss some slow steps.
+// if the windows happened to miss some slow steps. It is that of the windows in `counted`.
 std::optional<tracing_cost> measure_slowdown(const window_history& history,
                                              const load_timeline& load, const gpu_load& untraced,
-                                             time_interval loop);
+                                             time_interval loop, time_interval counted);
 
 }  // namespace gpumon

@@ -52,7 +52,7 @@ void set_apart_from_step(window_sum& window, const window_sum& steps) {
     const double length_s = to_seconds(window.span.length());
     if (window.steps == 0 && length_s * steps.steps >= steps_that_must_fit * steps.stepped_s)
         window.stepless_s = window.observed_s;
-    window.steps = window.stepped_s = window.stepped_launches = 0;
+    window.steps = window.stepped_s = window.stepped_launches = window.slow_steps_s = 0;
     window.step_s = {};
 }
 
@@ -93,16 +93,19 @@ void window_history::note_marks(const window_digest& digest, const window_sum& s
     }
     double working_s = sum.observed_s;
     for (const auto& [key, time] : sum.idle) working_s -= key.is_pause ? time.time_s : 0;
-    const window_end end{digest.pid, *digest.last_mark, working_s / sum.numbered_launches,
+    const window_end end{digest.pid,
+                         *digest.last_mark,
+                         {sum.span, working_s / sum.numbered_launches},
                          length(digest.last_mark->t, digest.traced_until)};
     const std::optional<window_end> before = std::exchange(last_, end);
     const launch_mark& first = *digest.first_mark;
     if (!before || before->pid != digest.pid || untraced_.size() >= max_kept_stretches ||
-        first.number <= before->mark.number || first.t <= before->mark.t)
+        first.counts_calls != before->mark.counts_calls || first.number <= before->mark.number ||
+        first.t <= before->mark.t)
         return;
     untraced_.push_back({{before->mark.t, first.t},
                          static_cast<double>(first.number - before->mark.number),
-                         (before->launch_s + end.launch_s) / 2,
+                         {before->pace, end.pace},
                          before->traced_since_s + length(digest.traced_from, first.t)});
 }
 
@@ -136,7 +139,7 @@ nanos window_history::last_rest() const {
 std::vector<window_sum> window_history::sums_in(time_interval loop) const {
     std::vector<window_sum> inside;
     for (const window_sum& each : sums_) {
-        if (each.span.overlap_with(loop) * 10 >= each.span.length() * 7) inside.push_back(each);
+        if (is_mostly_in(each.span, loop)) inside.push_back(each);
     }
     return inside;
 }

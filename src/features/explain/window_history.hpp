@@ -5,12 +5,22 @@
 
 namespace gpumon {
 
+// A window, and how long a launch took in it, without its pauses.
+struct traced_pace {
+    time_interval span;
+    double launch_s = 0;
+};
+
+// Whether a window counts as part of the loop.
+inline bool is_mostly_in(time_interval window, time_interval loop) {
+    return window.overlap_with(loop) * 10 >= window.length() * 7;
+}
+
 // The time between two windows, and the kernels that were launched in it.
 struct untraced_stretch {
     time_interval span;
     double launches = 0;
-    // How long a launch took in the windows on either side, without their pauses.
-    double traced_launch_s = 0;
+    std::array<traced_pace, 2> sides;
     double traced_s = 0;  // the part of `span` that lies in the windows' margins
 };
 
@@ -50,7 +60,7 @@ private:
     struct window_end {
         int pid;
         launch_mark mark;
-        double launch_s;
+        traced_pace pace;
         double traced_since_s;
     };
     std::optional<window_end> last_;

@@ -8,11 +8,11 @@ namespace gpumon {
 namespace {
 
 constexpr std::array summed_figures = {
-    &window_sum::observed_s,        &window_sum::steps,        &window_sum::stepped_s,
-    &window_sum::stepped_launches,  &window_sum::other_work_s, &window_sum::other_work_launches,
-    &window_sum::stepless_s,        &window_sum::launches,     &window_sum::graph_launches,
-    &window_sum::numbered_launches, &window_sum::ops,          &window_sum::between_kernels_s,
-    &window_sum::unexplained_idle_s};
+    &window_sum::observed_s,         &window_sum::steps,        &window_sum::stepped_s,
+    &window_sum::stepped_launches,   &window_sum::other_work_s, &window_sum::other_work_launches,
+    &window_sum::stepless_s,         &window_sum::launches,     &window_sum::graph_launches,
+    &window_sum::numbered_launches,  &window_sum::ops,          &window_sum::between_kernels_s,
+    &window_sum::unexplained_idle_s, &window_sum::slow_steps_s};
 
 template <typename Key>
 void scale_times(std::map<Key, counted_time>& times, double factor) {
@@ -67,6 +67,11 @@ window_sum window_sum::of(const window_digest& digest) {
         sum.stepped_s = sum.observed_s;
         sum.stepped_launches = sum.launches;
         for (const double seconds : digest.step_s) sum.step_s.add(sane(seconds));
+        const double slow_from_s = slow_step_ratio * sum.step_s.quantile(0.5).value_or(0);
+        for (const double seconds : digest.step_s) {
+            if (sane(seconds) > slow_from_s)
+                sum.slow_steps_s += seconds * sum.steps / static_cast<double>(digest.step_s.size());
+        }
     }
     for (const op_total& each : digest.ops) sum.ops += sane(each.count);
     for (const idle_time& each : digest.idle) {

@@ -27,14 +27,17 @@ struct counted_time {
 };
 
 struct window_sum {
+    static constexpr double slow_step_ratio = 1.5;  // to the median
+
     time_interval span;
     std::int64_t windows = 0;
     double observed_s = 0;
 
-    // These three are of the windows in which steps were found.
+    // These five are of the windows in which steps were found.
     double steps = 0;
     double stepped_s = 0;
     double stepped_launches = 0;
+    double slow_steps_s = 0;  // in steps that are slow for their own window
     quantile_sketch step_s;
     // These two are of work that is no part of the step, such as validation.
     double other_work_s = 0;

@@ -102,8 +102,10 @@ std::optional<double> scale_to_step(const summary& job) {
     if (!job.trace || !job.step_work) return std::nullopt;
     double observed_s = 0;
     for (const class_summary& each : job.trace->classes) observed_s += each.total_s;
-    for (const copy_summary& each : job.trace->copies) observed_s += each.total_s.value_or(0);
-    return observed_s > 0 ? std::optional(job.step_work->busy_s / observed_s) : std::nullopt;
+    if (observed_s <= 0) return std::nullopt;
+    const double copies_s = job.seconds_in(time_kind::copies);
+    const double kernels_share = copies_s > 0 ? 1 - copies_s / job.busy_seconds() : 1;
+    return job.step_work->busy_s * kernels_share / observed_s;
 }
 
 void add_arithmetic(summary& run, const work_history& work, std::span<const pipe_history> pipes,

@@ -66,7 +66,8 @@ TEST(compared_steps, classes_share_a_steps_busy_time_however_much_was_observed) 
     summary run = stepping_run(0);
     run.trace.emplace();
     run.trace->classes = {{.name = "matmul", .total_s = 6}, {.name = "elementwise", .total_s = 3}};
-    run.trace->copies = {{.total_s = 1}};
+    run.trace->copies = {{.total_s = 50}};  // nearly all of it before the loop
+    run.time = {{time_kind::kernels, 0.036}, {time_kind::copies, 0.004}};
     const trial seen = trial_of(run, "");
     EXPECT_DOUBLE_EQ(seen.value("class:matmul").value(), 0.0012);
     EXPECT_DOUBLE_EQ(seen.value("class:copies").value(), 0.0002);
@@ -125,6 +126,15 @@ TEST(compared_steps, a_slower_step_is_a_regression_though_the_time_is_the_same) 
     comparison now = compared_runs({stalling_runs()});
     hold_to_baseline(now, compared_runs({std::vector(3, stepping_run(0))}), 0.05);
     EXPECT_THAT(now.regressions, testing::ElementsAre(HasSubstr("its step is")));
+}
+
+TEST(compared_steps, a_step_is_not_held_to_a_baselines_micro_batch) {
+    summary in_micro_batches = stepping_run(0);
+    in_micro_batches.steady = steady_state{.step = step_summary{2000, 0.002, 0.002, 0.002}};
+    comparison now = compared_runs({stalling_runs()});
+    hold_to_baseline(now, compared_runs({std::vector(3, in_micro_batches)}), 0.05);
+    EXPECT_THAT(now.regressions, testing::IsEmpty());
+    EXPECT_THAT(now.warnings, testing::Contains(HasSubstr("its step is not checked")));
 }
 
 TEST(compared_steps, a_files_name_stays_text_in_each_format) {

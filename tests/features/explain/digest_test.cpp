@@ -35,6 +35,15 @@ public:
         definitions_[op] = {op, gpu_op_type::kernel, "kernel"};
         gpu_ = begin + duration;
     }
+    // The backward pass calls a hook in Python, while the main thread waits at `frame`.
+    void launch_from_hook(int op, nanos duration, int frame, int hook) {
+        launch(op, duration, frame, backward_thread);
+        window_.calls.back().frame = hook;
+    }
+    void replay_graph(nanos duration) {
+        launch(0, duration, 1);
+        window_.ops.back().launch_number = 0;
+    }
     void synchronise(int frame) {
         const nanos begin = host_;
         run(std::max(gpu_ - host_, nanos{}) + 3us, frame);
@@ -217,6 +226,16 @@ TEST(digest, the_marks_count_the_drivers_own_launches_in_whole_steps) {
     EXPECT_EQ(digest.numbered_launches, 2 * 76 * digest.steps);
 }
 
+TEST(digest, a_step_that_is_one_graph_is_marked_by_the_count_of_calls) {
+    simulated_job job;
+    const window_digest digest = job.repeat(20, [&](int) {
+        job.replay_graph(5ms);
+        job.synchronise(2);
+    });
+    EXPECT_TRUE(digest.first_mark.value_or(launch_mark{}).counts_calls);
+    EXPECT_EQ(digest.numbered_launches, digest.steps);
+}
+
 TEST(digest, a_wait_that_never_waits_is_not_blamed_for_slow_launches) {
     simulated_job job;
     const window_digest digest = job.repeat(200, [&](int) {
@@ -234,7 +253,8 @@ TEST(digest, a_thread_without_python_works_for_the_line_and_region_that_wait_for
     const window_digest digest = job.repeat(30, [&](int) {
         job.in_region("forward", [&] { transformer_step(job, 50us); });
         job.in_region("backward", [&] {
-            for (int i = 0; i < 300; ++i) job.launch(40 + i % 3, 30us, 60, backward_thread);
+            for (int i = 0; i < 100; ++i) job.launch(40 + i % 3, 30us, 60, backward_thread);
+            for (int i = 0; i < 200; ++i) job.launch_from_hook(40 + i % 3, 30us, 60, 70);
         });
         job.synchronise(61);
     });

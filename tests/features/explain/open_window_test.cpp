@@ -67,6 +67,19 @@ TEST_F(open_window_test, it_ends_before_the_first_launch_whose_work_is_unknown) 
     EXPECT_EQ(windows.at(1).end, 1500ms - 1ns);
 }
 
+TEST_F(open_window_test, a_few_launches_may_run_nothing_but_not_most) {
+    for (const int pid : {1, 2}) {
+        report(pid, trace::window_state::delivered);
+        launch(pid, 1100ms, pid);
+        launch(pid, 1200ms, std::nullopt);
+    }
+    launch(1, 1300ms, 1);
+    launch(2, 1300ms, std::nullopt);
+    const auto windows = close();
+    EXPECT_EQ(windows.at(0).end, 2s);
+    EXPECT_EQ(windows.at(1).end, 1200ms - 1ns);
+}
+
 TEST_F(open_window_test, a_process_that_exits_does_not_end_the_window_of_its_neighbour) {
     report(1, trace::window_state::open);
     report(2, trace::window_state::delivered);

@@ -13,16 +13,12 @@ constexpr std::size_t max_window_passes = 200'000;
 // The work that was launched in a window runs on after it, and so samples are wanted for longer.
 constexpr micros sampled_after_end = 500ms;
 
-bool queues_kernels(const host_call& call) {
-    return call.kind == host_call::type::launch || call.kind == host_call::type::graph_launch;
-}
-
 }  // namespace
 
 void open_window::add(const host_call& call, std::uint32_t site) {
     if (!contains(call.begin)) return;
     process_part& part = parts_[call.pid];
-    if (queues_kernels(call)) part.last_launch_call = std::max(part.last_launch_call, call.begin);
+    if (call.queues_kernels()) part.last_launch_call = std::max(part.last_launch_call, call.begin);
     part.last_activity = std::max(part.last_activity, call.end);
     if (calls_.size() < max_window_records) {
         calls_.emplace_back(call, site);
@@ -90,24 +86,33 @@ bool open_window::has_all_ops() const {
     });
 }
 
-// A process that died, or that is still traced, may have kept some records to itself.
+// A process that died, or that is still traced, may have kept some records to itself. In any other,
+// a launch without an op has failed or gone into a graph, unless most launches are like that.
 void open_window::find_missing_work() {
-    const auto is_in_doubt = [&](int pid) {
-        const process_part& part = parts_.at(pid);
-        return part.report &&
-               (part.has_dropped || part.report->state != trace::window_state::delivered);
-    };
     std::vector<std::pair<int, std::uint64_t>> reported;
-    for (const gpu_op_event& op : ops_) {
-        if (is_in_doubt(op.pid)) reported.emplace_back(op.pid, op.correlation);
-    }
+    reported.reserve(ops_.size());
+    for (const gpu_op_event& op : ops_) reported.emplace_back(op.pid, op.correlation);
     std::ranges::sort(reported);
+    struct launch_tally {
+        std::size_t all = 0;
+        std::size_t without_op = 0;
+        nanos first_without_op = nanos::max();
+    };
+    std::map<int, launch_tally> by_pid;
     for (const auto& [call, site] : calls_) {
-        if (!queues_kernels(call) || !is_in_doubt(call.pid) ||
-            std::ranges::binary_search(reported, std::pair(call.pid, call.correlation)))
-            continue;
-        nanos& first = parts_.at(call.pid).first_missing;
-        first = std::min(first, call.begin);
+        if (!call.queues_kernels()) continue;
+        launch_tally& launches = by_pid[call.pid];
+        ++launches.all;
+        if (std::ranges::binary_search(reported, std::pair(call.pid, call.correlation))) continue;
+        ++launches.without_op;
+        launches.first_without_op = std::min(launches.first_without_op, call.begin);
+    }
+    for (const auto& [pid, launches] : by_pid) {
+        process_part& part = parts_.at(pid);
+        if (part.report &&
+            (part.has_dropped || part.report->state != trace::window_state::delivered ||
+             2 * launches.without_op > launches.all))
+            part.first_missing = std::min(part.first_missing, launches.first_without_op);
     }
 }
 

@@ -34,22 +34,18 @@ host_timeline::host_timeline(const observed_window& window, int pid,
     for (const host_call& call : window.calls) {
         if (call.pid != pid || (call.thread != pid && !launchers.contains(call.thread))) continue;
         calls_.push_back(call);
-        if (call.frame != no_frame) ++has_frames_[call.thread];
     }
     for (const window_sample& sample : window.samples) {
         if (sample.pid == pid) samples_[sample.thread].push_back(sample);
     }
     for (auto& [thread, samples] : samples_) std::ranges::sort(samples, {}, &window_sample::t);
-    if (!has_frames_.empty()) {
-        feeder_ = std::ranges::max_element(has_frames_, {}, [](const auto& each) {
-                      return each.second;
-                  })->first;
-    }
+    find_feeder(pid);
     std::ranges::stable_sort(calls_, {}, &host_call::begin);
     for (std::size_t i = 0; i < calls_.size(); ++i) {
         host_call& call = calls_[i];
-        if (call.frame == no_frame)
-            call.frame = frame_around(samples_[thread_behind(call.thread)], call.begin);
+        const int behind = thread_behind(call.thread);
+        if (call.frame == no_frame || (behind != call.thread && call.queues_kernels()))
+            call.frame = frame_around(samples_[behind], call.begin);
         // The calls within one call of the runtime share an id, and the launch is what counts.
         const auto [known, is_new] = by_correlation_.try_emplace(call.correlation, i);
         if (!is_new && calls_[known->second].kind > call.kind) known->second = i;
@@ -70,6 +66,23 @@ host_timeline::host_timeline(const observed_window& window, int pid,
     }
 }
 
+// A thread that Python started has frames at every call.
+void host_timeline::find_feeder(int main_thread) {
+    std::set<int> helpers;
+    for (const host_call& call : calls_) {
+        if (call.frame != no_frame) {
+            ++has_frames_[call.thread];
+        } else if (call.thread != main_thread) {
+            helpers.insert(call.thread);
+        }
+    }
+    const auto is_helper = [&](const auto& each) { return helpers.contains(each.first); };
+    if (!std::ranges::all_of(has_frames_, is_helper)) std::erase_if(has_frames_, is_helper);
+    const auto most =
+        std::ranges::max_element(has_frames_, {}, [](const auto& each) { return each.second; });
+    if (most != has_frames_.end()) feeder_ = most->first;
+}
+
 const host_call* host_timeline::launch_of(const gpu_op_event& op) const {
     const auto found = by_correlation_.find(op.correlation);
     return op.correlation == 0 || found == by_correlation_.end() ? nullptr : &calls_[found->second];
@@ -77,12 +90,18 @@ const host_call* host_timeline::launch_of(const gpu_op_event& op) const {
 
 std::span<const window_sample> host_timeline::samples_for(int thread, nanos begin,
                                                           nanos end) const {
-    const auto found = samples_.find(thread_behind(thread));
-    if (found == samples_.end()) return {};
-    const auto from = [&](nanos t) {
-        return std::ranges::lower_bound(found->second, t, {}, &window_sample::t);
+    const auto samples_of = [&](int sampled) -> std::span<const window_sample> {
+        const auto found = samples_.find(sampled);
+        if (found == samples_.end()) return {};
+        const auto from = [&](nanos t) {
+            return std::ranges::lower_bound(found->second, t, {}, &window_sample::t);
+        };
+        return {from(begin), from(end)};
     };
-    return {from(begin), from(end)};
+    const auto own = samples_of(thread);
+    const bool has_frame =
+        std::ranges::any_of(own, [](const window_sample& each) { return each.frame != no_frame; });
+    return has_frame ? own : samples_of(thread_behind(thread));
 }
 
 }  // namespace gpumon

@@ -14,16 +14,19 @@ public:
     // `ops`: a watchdog's calls say nothing about why a GPU waited.
     host_timeline(const observed_window& window, int pid, std::span<const gpu_op_event> ops);
 
-    // In the order of their beginnings. Each has a frame if one can be told: a thread that runs
-    // no Python, as in PyTorch's backward pass, works for the line at which the feeder waits.
+    // In the order of their beginnings. Each has a frame if one can be told. A thread that Python
+    // did not start, as in PyTorch's backward pass, launches for the line at which the feeder
+    // waits, also while it runs a hook that is written in Python.
     const std::vector<host_call>& calls() const { return calls_; }
     // Null if the call was not seen.
     const host_call* launch_of(const gpu_op_event& op) const;
-    // The samples of the thread whose code leads to the calls of `thread`.
+    // The samples of `thread`, or if it ran no Python then, those of the thread behind it.
     std::span<const window_sample> samples_for(int thread, nanos begin, nanos end) const;
     int thread_behind(int thread) const { return has_frames_.contains(thread) ? thread : feeder_; }
 
 private:
+    void find_feeder(int main_thread);
+
     std::vector<host_call> calls_;
     std::unordered_map<std::uint64_t, std::size_t> by_correlation_;
     std::map<int, std::vector<window_sample>> samples_;

@@ -50,12 +50,18 @@ void list_steps(window_digest& made, const std::vector<nanos>& starts) {
 // The driver also counts kernels of its own, such as those behind some fills, so a step's count
 // is the difference between two marks at the same point of a step.
 void mark_launches(window_digest& made, const gpu_timeline& gpu, time_interval bounds) {
+    const bool counts_calls = std::ranges::none_of(gpu.ops(), [&](const gpu_op_event& each) {
+        return each.pid == gpu.pid() && each.launch_number != 0;
+    });
+    const auto number_of = [&](const gpu_op_event& op) {
+        return counts_calls ? op.correlation : op.launch_number;
+    };
     const auto mark_from = [&](nanos t) -> std::optional<launch_mark> {
         const auto op = std::ranges::find_if(gpu.ops(), [&](const gpu_op_event& each) {
-            return each.begin >= t && each.pid == gpu.pid() && each.launch_number != 0;
+            return each.begin >= t && each.pid == gpu.pid() && number_of(each) != 0;
         });
         if (op == gpu.ops().end()) return std::nullopt;
-        return launch_mark{floor_micros(op->begin), op->launch_number};
+        return launch_mark{floor_micros(op->begin), number_of(*op), counts_calls};
     };
     const auto first = mark_from(bounds.begin);
     const auto last = mark_from(bounds.end);

@@ -108,3 +108,12 @@ def test_perfetto_keeps_every_event_but_not_every_name(monitor):
     begun = names_of(events, "b", "region")
     assert (len(begun), begun.count("(further names)")) == (600, 600 - KEPT // 4)
     assert names_of(events, "e", "region") == begun
+
+
+def test_a_librarys_many_ranges_do_not_crowd_out_the_users_regions(monitor):
+    names = [*(f"TSL:XlaPass:#program_id={n}#" for n in range(COUNT)), "epoch"]
+    edges = [f"{10**9},begin,{n},1,1,{name}\n{10**9},end,{n},,," for n, name in enumerate(names)]
+    files = {"regions.csv": ["elapsed_ns,edge,pass,pid,thread,name", *edges]}
+    write_job(monitor, 1, lambda rank: files)
+    counts = {each["name"]: each["count"] for each in monitor.report("r0.csv")["regions"]}
+    assert (counts["epoch"], counts["(further names of libraries)"]) == (1, COUNT - 2048)

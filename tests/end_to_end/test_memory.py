@@ -1,5 +1,6 @@
 """--memory and measure(), with jobs over stand-ins for CUDA and for the frameworks' allocators."""
 
+import json
 import re
 import shutil
 import signal
@@ -168,6 +169,8 @@ def test_allocations_are_followed_in_and_between_the_windows_of_explain(cuda):
     report = cuda.report()
     assert report["memory"]["peak_bytes"] == 1000 * int((cuda.folder / "count").read_text())
     assert report["coverage"]["windows"] > 0
+    digest = json.loads((cuda.folder / "gpu.csv.d/windows.jsonl").read_text().splitlines()[0])
+    assert digest["launches"] > 1  # so the launches still have ids of their own
 
 
 POOLS = """

@@ -131,7 +131,7 @@ bool memory_feature::analyser::add_failures(const card& from, summary& run,
         failure.rank = rank_of(request.pid);
         failure.survived = has_survived(failure, request.went_on, run.whole_run());
         const auto seen =
-            diagnose_failure(failure, find_leak(in_time_order(from.floors, each->t), lines_));
+            diagnose_failure(failure, find_leak(in_time_order(from.floors, each->t), lines_, true));
         failure.diagnosis = evidence::out_of_memory::names.at(static_cast<std::size_t>(seen.why));
         if (failure.survived != true) last_unsurvived = seen;
         into.failed_allocations.push_back(std::move(failure));
@@ -149,7 +149,7 @@ void memory_feature::analyser::add_card(std::size_t slot, summary& run) const {
     gpu.is_memory_accounted =
         found.peak_bytes && std::ranges::none_of(from.floors, &memory_snapshot::is_partial);
     if (!add_failures(from, run, found)) {
-        if (auto leak = find_leak(in_time_order(from.floors), lines_)) {
+        if (auto leak = find_leak(in_time_order(from.floors), lines_, false)) {
             if (found.failed_allocations.empty()) leak->room_bytes = found.room_bytes;
             run.judged.add(finding_of(*leak));
         }

@@ -12,6 +12,7 @@ constexpr double fitting_slack_bytes = 100e6;
 // A full card fails at any small request, which then any owner could have made room for. So an
 // owner is blamed only if it holds this share of the card.
 constexpr double min_culprit_share = 0.1;
+constexpr double min_holder_share = 0.05;  // of the live data
 
 struct culprit {
     shortage kind;
@@ -69,7 +70,8 @@ evidence::out_of_memory diagnose_failure(const failed_allocation& failure,
                                  .is_fatal = failure.survived == false};
     seen.rank = failure.rank;
     if (found.kind == shortage::leak) seen.leak = leak;
-    if (found.kind == shortage::too_much && !failure.by_line.empty()) {
+    if (found.kind == shortage::too_much && !failure.by_line.empty() &&
+        failure.by_line[0].bytes >= min_holder_share * failure.live_bytes) {
         seen.largest_holder = static_cast<const source_location&>(failure.by_line[0]);
         seen.largest_holder_bytes = failure.by_line[0].bytes;
     }

@@ -1,6 +1,7 @@
 #include "features/memory/leak.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace gpumon {
 namespace {
@@ -8,7 +9,10 @@ namespace {
 using floor_span = std::span<const memory_snapshot* const>;
 
 // One pass of a large model can also gather memory steadily, for a second or two.
+// But that keeps data from many stacks, so a rise that is nearly all from one can be shorter.
 constexpr double min_leak_s = 3;
+constexpr double min_plain_leak_s = 1;
+constexpr double plain_leak_share = 0.9;
 constexpr double min_leak_bytes = 64e6;
 constexpr double min_leak_share = 0.02;
 constexpr std::size_t leak_parts = 6;
@@ -42,6 +46,20 @@ bool rises_steadily(floor_span floors, micros begin, micros end) {
            2 * std::ranges::count(within, true, &memory_snapshot::has_worked) >= std::ssize(within);
 }
 
+// Data in a pool that has no sites, such as CuPy's, counts as that of one stack.
+bool is_from_one_stack(const memory_snapshot& first, const memory_snapshot& last) {
+    const double grown = last.live_bytes - first.live_bytes;
+    std::map<int, double> by_site;
+    for (const site_bytes& each : last.sites) by_site[each.site] += each.bytes;
+    for (const site_bytes& each : first.sites) by_site[each.site] -= each.bytes;
+    double on_sites = 0;
+    for (const auto& [site, bytes] : by_site) {
+        if (bytes >= plain_leak_share * grown) return true;
+        on_sites += bytes;
+    }
+    return grown - on_sites >= plain_leak_share * grown;
+}
+
 void name_line(evidence::live_growth& leak, const memory_snapshot& first,
                const memory_snapshot& last, const site_lines& lines) {
     std::vector<site_bytes> changes = last.sites;
@@ -54,8 +72,10 @@ void name_line(evidence::live_growth& leak, const memory_snapshot& first,
 
 }  // namespace
 
-std::optional<evidence::live_growth> find_leak(floor_span floors, const site_lines& lines) {
+std::optional<evidence::live_growth> find_leak(floor_span floors, const site_lines& lines,
+                                               bool has_run_out) {
     if (floors.empty()) return std::nullopt;
+    const double shortest_s = has_run_out ? min_plain_leak_s : min_leak_s;
     const double highest = std::ranges::max(floors, {}, &memory_snapshot::live_bytes)->live_bytes;
     // Leaves out the job's exit, in which the floor falls.
     while (floors.size() > 1 &&
@@ -63,13 +83,14 @@ std::optional<evidence::live_growth> find_leak(floor_span floors, const site_lin
             floors.back()->live_bytes < 0.9 * floors[floors.size() - 2]->live_bytes))
         floors = floors.first(floors.size() - 1);
     const memory_snapshot& last = *floors.back();
-    for (micros length = last.t - floors.front()->t; to_seconds(length) >= min_leak_s;
+    for (micros length = last.t - floors.front()->t; to_seconds(length) >= shortest_s;
          length = length / 10 * 9) {
         if (!rises_steadily(floors, last.t - length, last.t)) continue;
         // The first part may still hold the end of the start-up.
         const memory_snapshot& first =
             kept_from(floors, last.t - length + length / int{leak_parts});
         if (first.t >= last.t) continue;
+        if (to_seconds(length) < min_leak_s && !is_from_one_stack(first, last)) continue;
         evidence::live_growth leak{last.gpu, first.live_bytes, last.live_bytes,
                                    to_seconds(last.t - first.t)};
         name_line(leak, first, last, lines);

@@ -9,8 +9,9 @@
 namespace gpumon {
 
 // `floors` are those of one card, in time order. The leak is one that goes on until the last of
-// them, or until the job freed its data for good.
+// them, or until the job freed its data for good. A very quick one counts only if the card
+// `has_run_out`.
 std::optional<evidence::live_growth> find_leak(std::span<const memory_snapshot* const> floors,
-                                               const site_lines& lines);
+                                               const site_lines& lines, bool has_run_out);
 
 }  // namespace gpumon

@@ -43,8 +43,8 @@ void add_hint_after_failure(const summary& job, document& report) {
         return (held && held->max > 0) || (used && used->max > used->min);
     });
     const bool has_failed_itself = job.exit_code.value_or(0) != 0 || job.signal == SIGABRT;
-    if (job.memory || job.restriction || job.timed_out || !has_failed_itself || !has_used_memory ||
-        !post_mortem(job).empty())
+    if (job.memory || job.restriction || job.timed_out || (job.hang && !job.hang->is_over) ||
+        !has_failed_itself || !has_used_memory || !post_mortem(job).empty())
         return;
     report.section_for(part::verdict, "Findings")
         .add_paragraph("Failed",
@@ -72,9 +72,11 @@ std::string peak_sentence(const memory_summary& found) {
 }
 
 table owner_table(const memory_account& account, const char* title) {
+    constexpr double min_listed_owner_share = 0.0005;  // which is shown as 0.1%
     table made{{title, "bytes", "share"}};
     if (account.used_bytes <= 0) return made;
     for (const memory_owner& each : account.by_owner) {
+        if (std::abs(each.bytes) < min_listed_owner_share * account.used_bytes) continue;
         made.rows.push_back({owner_text(each), in_bytes(each.bytes),
                              quantity{each.bytes / account.used_bytes, unit::ratio}});
     }

@@ -39,7 +39,7 @@ std::vector<std::string> lines_of_failure(const summary& run, const failed_alloc
     lines.push_back(formatted("the {} in use: {}", si_text(failure.used_bytes, "B"),
                               join(std::exchange(parts, {}), ", ")));
     for (const memory_line& each : failure.by_line) {
-        if (parts.size() < max_memory_clues)
+        if (parts.size() < max_memory_clues && each.bytes >= 0.01 * failure.live_bytes)
             parts.push_back(si_text(each.bytes, "B") + " from " + each.text());
     }
     if (!parts.empty()) lines.push_back("the most live data: " + join(parts, ", "));

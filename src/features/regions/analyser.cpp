@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/activity_readings.hpp"
+#include "features/regions/library_ranges.hpp"
 #include "features/summary.hpp"
 
 namespace gpumon {
@@ -16,8 +17,11 @@ constexpr std::size_t last_names_kept = 4;
 interval_join::track regions_feature::analyser::track_of(const std::string& name,
                                                          const run_state& state) {
     if (const auto found = tracks_.find(name); found != tracks_.end()) return found->second;
-    const auto [entry, is_new] = tracks_.emplace(names_.take(name) ? name : further_regions,
-                                                 static_cast<track>(tallies_.size()));
+    const bool is_librarys = is_library_range(name);
+    const bool has_room = (is_librarys ? library_names_ : names_).take(name);
+    const char* further = is_librarys ? further_library_ranges : further_regions;
+    const auto [entry, is_new] =
+        tracks_.emplace(has_room ? name : further, static_cast<track>(tallies_.size()));
     if (is_new) tallies_.emplace_back(entry->first, state.facts().gpus.size());
     return entry->second;
 }

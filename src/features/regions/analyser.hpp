@@ -43,6 +43,7 @@ private:
 
     std::unordered_map<std::string, track> tracks_;
     name_budget names_{max_names};
+    name_budget library_names_{max_names};
     std::vector<region_tally> tallies_;                  // by track
     std::unordered_map<std::uint64_t, open_pass> open_;  // by the pass's number
     nanos last_edge_{};

@@ -132,7 +132,7 @@ TEST_F(ledger_test, the_lines_at_the_peak_are_those_of_a_plain_replay) {
 TEST_F(ledger_test, the_owners_add_up_to_what_the_driver_reports) {
     start(3 * gb);
     allocate(gb, 1, allocator::nccl);
-    used += gb / 10;  // code that is loaded later
+    used += gb / 10;  // the driver has taken this for itself
     allocate(10 * gb, 0, allocator::pytorch);
     tensor(kind::allocate_tensor, 6 * gb, 2, 6 * gb, 10 * gb);
     const memory_summary& found = finish(0);
@@ -144,6 +144,30 @@ TEST_F(ledger_test, the_owners_add_up_to_what_the_driver_reports) {
     EXPECT_EQ(found.bytes_of(owner_kind::other_processes), 3e9);
     EXPECT_EQ(found.bytes_of(owner_kind::unexplained), 1e8);
     EXPECT_EQ(found.room_bytes, 69.4e9);
+}
+
+TEST_F(ledger_test, what_the_card_gains_as_a_module_is_loaded_is_code) {
+    start();
+    send({.kind = kind::load_code});
+    used += gb / 10;
+    pass(500ms);
+    used += gb / 100;
+    allocate(gb, 1);
+    const memory_summary& found = finish(0);
+    EXPECT_EQ(found.bytes_of(owner_kind::context), 6e8);
+    EXPECT_EQ(found.bytes_of(owner_kind::unexplained), 1e7);
+}
+
+TEST_F(ledger_test, unless_it_turns_out_to_be_another_process) {
+    start();
+    send({.kind = kind::load_code});
+    used += 3 * gb;
+    pass(500ms);
+    ledger.add(foreign_memory{now, 0, 3e9}, out);
+    allocate(gb, 1);
+    const memory_summary& found = finish(0);
+    EXPECT_EQ(found.bytes_of(owner_kind::context), 5e8);
+    EXPECT_EQ(found.bytes_of(owner_kind::unexplained), 0);
 }
 
 TEST_F(ledger_test, virtual_memory_lives_until_it_is_both_released_and_unmapped) {
@@ -203,6 +227,24 @@ TEST_F(ledger_test, a_leak_is_blamed_on_the_line_that_grew_and_not_the_largest_o
     EXPECT_EQ(blamed_line(), 3);
     EXPECT_THAT(first_finding().evidence,
                 testing::Contains(testing::Pair("bytes_per_s", testing::DoubleNear(5e9, 0.3e9))));
+}
+
+TEST_F(ledger_test, a_card_that_one_stack_fills_in_two_seconds_has_a_leak) {
+    start();
+    leak_for(1900ms, 4 * gb);
+    fail(4 * gb, 2);
+    EXPECT_EQ(fatal_case(), "leak");
+    EXPECT_EQ(blamed_line(), 3);
+}
+
+TEST_F(ledger_test, but_one_pass_through_a_models_layers_is_none) {
+    start();
+    for (int layer = 0; layer < 19; ++layer) {
+        allocate(2 * gb, 4);
+        leak_for(100ms, 2 * gb);
+    }
+    fail(4 * gb, 2);
+    EXPECT_EQ(fatal_case(), "too_much");
 }
 
 TEST_F(ledger_test, loading_too_large_a_model_is_no_leak) {

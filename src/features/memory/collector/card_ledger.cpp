@@ -95,9 +95,24 @@ void card_ledger::change_stake(trace::allocator who, const allocator_stake& from
         take_peak(t);
 }
 
+void card_ledger::set_beyond_held(double bytes, micros t) {
+    const double gained = bytes - std::exchange(now_.beyond_held, bytes);
+    if (loading_ && gained > 0) {
+        code_bytes_[loading_->pid] += gained;
+        now_.context += gained;
+    }
+    if (loading_ && t > loading_->t + row_reading_slack) loading_.reset();
+    // If the owners then hold more than the card does, that gain was not all code.
+    for (auto& [pid, code] : code_bytes_) {
+        const double excess = std::clamp(now_.context + now_.other_processes - bytes, 0.0, code);
+        code -= excess;
+        now_.context -= excess;
+    }
+}
+
 void card_ledger::read_in_job(double used, double capacity, micros t) {
     capacity_ = capacity;
-    now_.beyond_held = used - now_.held;
+    set_beyond_held(used - now_.held, t);
     last_row_.reset();
     if (now_.live == peak_.live && now_.held == peak_.held) take_peak(t);
 }
@@ -110,7 +125,9 @@ double card_ledger::read_context(double used, double capacity, micros t) {
     return added;
 }
 
-void card_ledger::give_back_context(double bytes, micros t) {
+void card_ledger::give_back_context(int pid, double bytes, micros t) {
+    if (const auto code = code_bytes_.extract(pid)) bytes += code.mapped();
+    if (loading_ && loading_->pid == pid) loading_.reset();
     now_.context -= bytes;
     now_.beyond_held -= bytes;
     held_changed_at_ = t;
@@ -127,7 +144,7 @@ void card_ledger::read_row(const readings& values, micros t) {
     // A row counts once it is known that nothing was allocated around it.
     if (last_row_ && t - last_row_->t < row_reading_slack) return;
     if (last_row_ && last_row_->t - held_changed_at_ > row_reading_slack)
-        now_.beyond_held = last_row_->used - now_.held;
+        set_beyond_held(last_row_->used - now_.held, last_row_->t);
     last_row_ = {t, *used};
 }
 

@@ -48,7 +48,9 @@ public:
     // process's context takes, which must be given back when it ends.
     void read_in_job(double used, double capacity, micros t);
     double read_context(double used, double capacity, micros t);
-    void give_back_context(double bytes, micros t);
+    void give_back_context(int pid, double bytes, micros t);
+    // What the card gains meanwhile, beyond the allocations, is taken for that process's code.
+    void note_code_loading(int pid, micros t) { loading_ = {pid, t}; }
     void read_row(const readings& values, micros t);
     void read_other_processes(double bytes);
     void set_pool_limit(double bytes) { pool_limit_ = bytes; }
@@ -72,6 +74,12 @@ private:
         double used;
     };
 
+    struct code_loading {
+        int pid;
+        micros t;
+    };
+
+    void set_beyond_held(double bytes, micros t);
     void take_peak(micros t);
     memory_snapshot snapshot(const char* kind, micros t, std::size_t max_sites,
                              auto bytes_of) const;
@@ -90,6 +98,8 @@ private:
     micros held_changed_at_{};
     std::optional<row_reading> last_row_;
     bool knows_other_processes_ = false;
+    std::optional<code_loading> loading_;  // the latest, until a reading surely includes it
+    std::map<int, double> code_bytes_;     // by pid; they are part of the balance's `context`
 
     card_balance peak_;
     micros peak_at_{};

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "features/regions/library_ranges.hpp"
+
 namespace gpumon {
 namespace {
 
@@ -82,6 +84,7 @@ void job_ledger::add(const region_edge& edge, batch& /*out*/) {
         if (pass && --pass.mapped()->open_passes == 0) open_regions_.erase(pass.mapped());
         return;
     }
+    if (is_library_range(edge.name)) return;
     if (!regions_.contains(edge.name) && !region_names_.take(edge.name)) return;
     region_peak& region = regions_[edge.name];
     region.peak.name = edge.name;

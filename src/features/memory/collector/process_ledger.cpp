@@ -72,6 +72,9 @@ void process_ledger::add_without_card(const trace::allocation_event& event) {
         case allocation_kind::unmap: return unmap(event.address, event.bytes);
         case allocation_kind::destroy_context:
             return release_if([&](const block& each) { return each.context == event.handle; });
+        case allocation_kind::load_code:
+            for (const auto& [card, share] : shares_) card->note_code_loading(pid_, now_);
+            return;
         case allocation_kind::map:
         case allocation_kind::retain:
             // Memory that another process has shared has no handle here.
@@ -177,7 +180,7 @@ void process_ledger::end(micros t, batch& out) {
         }
     }
     for (const auto& [card, share] : shares_) {
-        card->give_back_context(share.context, t);
+        card->give_back_context(pid_, share.context, t);
         for (std::size_t who = 0; who < share.allocators.size(); ++who)
             set_share(card, static_cast<allocator>(who), 0, 0);
     }

@@ -14,7 +14,7 @@ class process_ledger {
 public:
     // `site_id` gives the recording's id for one of the process's sites.
     process_ledger(int pid, std::function<int(std::uint32_t)> site_id)
-        : site_id_(std::move(site_id)), failures_(pid) {}
+        : pid_(pid), site_id_(std::move(site_id)), failures_(pid) {}
 
     // `card` is that of the event's device, or null if it is not recorded. It must outlive this.
     void add(const trace::allocation_event& event, micros t, card_ledger* card, batch& out);
@@ -54,6 +54,7 @@ private:
     void read_pool(const trace::allocation_event& event, card_ledger* card);
     void fail(const trace::allocation_event& event, card_ledger* card, batch& out);
 
+    int pid_;
     std::function<int(std::uint32_t)> site_id_;
     failure_log failures_;
     micros now_{};

@@ -34,7 +34,8 @@ for _ in range(steps):
 if is_odd and fault == "late":
     save_log(1e6)
 if is_odd and fault == "different":
-    nccl.run_collective(b"Broadcast", 1, 0)  # different
+    nccl.queue_collective(b"Broadcast")  # different
+    nccl.run_collective(b"Broadcast", 1, 0)
 if is_odd and fault == "dead":
     os._exit(0)
 all_reduce()

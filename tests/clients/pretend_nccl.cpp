@@ -68,6 +68,9 @@ void join_ranks(int rank, int size) {
 }
 
 // Returns when the kernel has ended, which is `transfer_us` after the last rank has come.
+// As with the real NCCL, the caller goes on at once.
+void queue_collective(const char* function) { report_call(function, own.calls[function]++, 1); }
+
 void run_collective(const char* function, unsigned floats, unsigned transfer_us) {
     // As NCCL's kernels do, it runs under one name whatever the call.
     kernel_record record{.kind = gpumon::cupti::kernel,

@@ -119,14 +119,14 @@ def test_a_pooled_finding_lists_every_gpu_that_has_it(monitor):
     assert (found["gpus"], found["evidence"]["gpu_count"]) == ([0, 1], 2)
 
 
-@pytest.mark.parametrize("ranks", [2, 20])
-def test_what_is_undecided_in_each_rank_is_kept_or_counted(monitor, ranks):
-    for rank in range(ranks):
-        write_rank(monitor.folder, rank, ranks, "n", {rank: {"util": 1}})
+def test_what_is_undecided_in_each_rank_is_said_once_or_counted(monitor):
+    for rank in range(21):
+        write_rank(monitor.folder, rank, 21, "n", {rank: {"util": 1 - max(rank - 1, 0) / 100}})
     (sentence,) = monitor.report("r0.csv")["undecided"]
     lines = monitor.report(".")["undecided"]
-    assert len({line for line in lines if line.endswith(sentence)}) == min(ranks, 16)
-    assert ("leaves out 4 more" in lines[-1]) == (ranks == 20)
+    assert lines[0] == f"In rank 0 on n and 1 more: {sentence}"
+    assert len(set(lines)) == 17
+    assert "leaves out 4 more" in lines[-1]
 
 
 def test_gpus_with_one_host_and_index_are_told_apart_alike_everywhere(monitor):

@@ -86,23 +86,24 @@ def test_the_rank_that_the_others_wait_for_is_named_with_its_line(monitor, launc
 
 @pytest.mark.usefixtures("unsanitized")
 @pytest.mark.parametrize(
-    ("launch", "fault", "line", "words"),
+    ("launch", "flag", "fault", "words"),
     [
-        ("each", "late", "late", "rank 2 never reached it, and is in save_log at"),
-        ("one", "different", "different", "rank 2 waits instead in broadcast 1 at"),
+        ("each", "--explain", "late", "rank 2 never reached it, and is in save_log at"),
+        ("one", "--trace", "different", "rank 2 waits instead in broadcast 1 at"),
     ],
 )
-def test_a_hang_is_told_while_it_lasts(monitor, launch, fault, line, words):
+def test_a_hang_is_told_while_it_lasts(monitor, launch, flag, fault, words):
     monitor.pretend(**SPINNING)
-    processes = start_ranks(monitor, launch, fault, 5, "--explain", "--stall", 1)
+    processes = start_ranks(monitor, launch, fault, 5, flag, "--stall", 1)
     waits = "{file}:{line}".format(**job_line("waits"))
+    words += " {file}:{line}".format(**job_line(fault))
     try:
         found = hang_saying(monitor, f"ranks 0 and 1 wait in all-reduce 6 at {waits}; {words}")
         folder = next(monitor.folder.glob("*.csv.d"))
         wait_for(lambda: "has only spun" in whole_lines(folder / "events.jsonl"), "the stall")
     finally:
         end_all(processes)
-    assert (found["rank"], found["location"]) == (2, job_line(line))
+    assert (found["rank"], found["location"]) == (2, job_line(fault))
 
 
 def test_another_profiler_plugin_is_left_alone(monitor):

@@ -198,7 +198,8 @@ private:
                                         .is_settled = any_in(0, 2) == 0,
                                         .calls = {{"all_reduce", any_in(1, 4)}},
                                         .bytes = {{"all_reduce", 1e9}},
-                                        .recent = {"all_reduce"}});
+                                        .recent = {"all_reduce"},
+                                        .recent_frames = {-1}});
             made.add(timed_collective{before, nanos{any_in(1, 50'000'000)}, 0, 7 + rank,
                                       collective_kind::all_reduce, 1 + rank,
                                       static_cast<std::uint64_t>(before.count()), 1000});

@@ -39,11 +39,21 @@ bool shows_sparklines() {
     return isatty(STDOUT_FILENO) == 1 && is_utf8 && variables.get("TERM") != "dumb";
 }
 
-void warn(std::string_view text) {
-    constexpr int timeout_ms = 100;
-    pollfd room{STDERR_FILENO, POLLOUT, 0};
-    if (poll(&room, 1, timeout_ms) != 1 || room.revents != POLLOUT) return;
-    write_all(STDERR_FILENO, "gpu_monitor: " + for_terminal(text) + '\n');
+void warn(std::string_view text) { warn(std::vector{std::string(text)}); }
+
+void warn(const std::vector<std::string>& lines) {
+    std::vector<std::string> pieces;  // a pipe that has room takes PIPE_BUF bytes at once
+    for (const std::string& line : lines) {
+        const std::string text = "gpu_monitor: " + for_terminal(line) + '\n';
+        if (pieces.empty() || pieces.back().size() + text.size() > PIPE_BUF) pieces.emplace_back();
+        pieces.back() += text;
+    }
+    for (const std::string& piece : pieces) {
+        constexpr int timeout_ms = 100;
+        pollfd room{STDERR_FILENO, POLLOUT, 0};
+        if (poll(&room, 1, timeout_ms) != 1 || room.revents != POLLOUT) return;
+        write_all(STDERR_FILENO, piece);
+    }
 }
 
 }  // namespace gpumon

@@ -1,7 +1,9 @@
 // Everything that we print for the user goes through these functions.
 #pragma once
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace gpumon {
 
@@ -15,5 +17,7 @@ bool shows_sparklines();
 
 // One line on stderr, led by our name. Gives up rather than hold the job up on a full pipe.
 void warn(std::string_view text);
+// Several such lines, in as few writes as can be, so that other ranks' do not come between them.
+void warn(const std::vector<std::string>& lines);
 
 }  // namespace gpumon

@@ -45,7 +45,7 @@ void hang_dumps::print(const std::vector<thread_dump>& threads) {
         return warnings_.warn(formatted("at {:.1f} s, the threads were where they were at {:.1f} s",
                                         to_seconds(threads.front().t), to_seconds(last_printed_)));
     }
-    for (const std::string& line : lines) warnings_.warn(line);
+    warnings_.warn(lines);
     if (!threads.empty()) last_printed_ = threads.front().t;
     last_lines_ = std::move(lines);
 }

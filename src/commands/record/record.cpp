@@ -93,7 +93,7 @@ private:
         const micros deadline = monotonic_now() + timeout;
         auto next = process_.link().receive_by(deadline);
         for (; next && next->tag == tag::warning; next = process_.link().receive_by(deadline)) {
-            warn(next->body);
+            warn(from_json_text<std::vector<std::string>>(next->body));
         }
         answered_ = next.has_value();
         return next;

@@ -174,7 +174,8 @@ private:
             // Messages are taken first, so that they come before the rows that follow them.
             take(listener_.receive());
             take_trace(false);
-            if (windows_ || memory_) stacks_.follow_call_sites(*listener_.trace());
+            if (windows_ || memory_ || (collectives_ && collectives_->has_processes()))
+                stacks_.follow_call_sites(*listener_.trace());
             take_stacks(stacks_.receive());
             for (batch& gathered : sampled) take(std::move(gathered));
             if (windows_) advance_windows();
@@ -212,9 +213,9 @@ private:
         const summary result = run_->finish();
         run_.reset();
         setup_.release();  // The next run may want the output's lock as soon as the front exits.
-        const std::vector<std::string> lines = post_mortem(result);
-        for (const std::string& line : lines)
-            front_.send(tag::warning, (&line == lines.data() ? "" : "  ") + line);
+        std::vector<std::string> lines = post_mortem(result);
+        for (std::size_t i = 1; i < lines.size(); ++i) lines[i].insert(0, "  ");
+        if (!lines.empty()) warnings_.warn(lines);
         front_.send(tag::done, options_.result
                                    ? text_summary(result, *options_.result, plan_.sparklines)
                                    : "");
@@ -246,7 +247,7 @@ void run_recorder(const recorder_plan& plan, packet_link& front) {
     try {
         recorder(plan, front).run();
     } catch (const std::system_error& error) {
-        front.send(tag::warning, error.what());
+        user_warnings(front).warn(error.what());
     }
 }
 

@@ -5,7 +5,9 @@
 
 namespace gpumon {
 
-void user_warnings::warn(std::string_view text) { front_.send(tag::warning, text); }
+void user_warnings::warn(const std::vector<std::string>& lines) {
+    front_.send(tag::warning, json_line(lines));
+}
 
 void user_warnings::warn_if_new(const event& reported) {
     if (prominence_of(reported) != prominence::warning) return;

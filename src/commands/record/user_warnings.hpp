@@ -13,7 +13,8 @@ class user_warnings {
 public:
     explicit user_warnings(packet_link& front) : front_(front) {}
 
-    void warn(std::string_view text);
+    void warn(std::string_view text) { warn(std::vector{std::string(text)}); }
+    void warn(const std::vector<std::string>& lines);
     // Does nothing if the event is not worth a warning, or repeats an earlier one.
     void warn_if_new(const event& reported);
 

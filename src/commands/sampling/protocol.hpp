@@ -21,7 +21,7 @@ constexpr char last_batch = 'l';
 // Recorder to front.
 constexpr char ready = 'r';    // variables to set for the job
 constexpr char refusal = 'x';  // text
-constexpr char warning = 'w';  // text
+constexpr char warning = 'w';  // its lines
 constexpr char done = 'd';     // text for stdout
 }  // namespace tag
 

@@ -32,7 +32,8 @@ struct communicator_count {
     named<double> bytes = {};
     std::vector<std::string> recent = {};  // the kinds of the last few collectives, in order
     double last_bytes = 0;
-    bool is_retired = false;  // the process has closed it, and gone on to call others
+    bool is_retired = false;              // the process has closed it, and gone on to call others
+    std::vector<int> recent_frames = {};  // the stack of each of `recent`, or -1 if it is unknown
 
     static void fields(auto& self, auto visit) {
         visit("t_s", self.t);
@@ -47,6 +48,7 @@ struct communicator_count {
         visit("calls", self.calls);
         visit("bytes", self.bytes);
         visit("recent", self.recent);
+        visit("recent_frames", self.recent_frames);
         visit("last_bytes", self.last_bytes);
         visit("retired", self.is_retired);
     }

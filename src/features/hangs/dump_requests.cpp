@@ -16,9 +16,13 @@ constexpr micros dump_delivery_time = 500ms;
 
 }  // namespace
 
+micros dump_time_before(micros timeout) {
+    return timeout - std::min(timeout / 4, max_timeout_dump_lead);
+}
+
 std::optional<micros> dump_requests::timeout_dump_time() const {
     if (!timeout_ || has_asked_for_timeout_) return std::nullopt;
-    return *timeout_ - std::min(*timeout_ / 4, max_timeout_dump_lead);
+    return dump_time_before(*timeout_);
 }
 
 std::optional<dump_request> dump_requests::next(micros now, bool has_new_stall) {

@@ -6,6 +6,9 @@
 
 namespace gpumon {
 
+// When the threads are dumped, in case the job goes on to reach this --timeout.
+micros dump_time_before(micros timeout);
+
 // The reader answers with two batches: a draft with only Python's stacks, and then the whole dump.
 // The draft is used if the whole comes too late. The times count from the start of the job.
 struct dump_request {

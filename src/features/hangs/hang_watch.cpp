@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text/format.hpp"
+#include "features/hangs/dump_requests.hpp"
 
 namespace gpumon {
 namespace {
@@ -20,7 +21,9 @@ void hang_watch::add(const batch& gathered, const std::vector<device>& gpus) {
     // What the job does after the timeout, as it dies, says nothing about why it was late.
     const auto counts = [&](nanos t) { return !timeout_ || t < *timeout_; };
     for (const row& sample : gathered.all<row>()) {
-        if (counts(sample.t)) watch_.add(sample, gpus);
+        if (!counts(sample.t)) continue;
+        if (timeout_ && sample.t >= dump_time_before(*timeout_)) watch_.expect_dump();
+        watch_.add(sample, gpus);
     }
     for (const job_process& process : gathered.all<job_process>()) watch_.add(process);
     for (const stack_sample& sample : gathered.all<stack_sample>()) {

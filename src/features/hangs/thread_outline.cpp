@@ -26,6 +26,22 @@ bool is_telling_call(const code_place& frame) {
                                [&](const char* prefix) { return name.starts_with(prefix); });
 }
 
+// The loop of a thread that serves NCCL or PyTorch's process groups, and is there in a healthy job.
+bool is_service_loop(const code_place& frame) {
+    return std::ranges::any_of(
+        std::array{
+            "ncclProxyService", "ncclProxyProgress", "c10d::ProcessGroupNCCL::Watchdog::",
+            "c10d::ProcessGroupNCCL::HeartbeatMonitor::", "c10d::detail::LibUVStoreDaemon::"},
+        [&](const char* prefix) { return frame.function.starts_with(prefix); });
+}
+
+// A service's thread is of interest only while it is held up in CUDA.
+bool only_serves(place_span frames) {
+    return std::ranges::any_of(frames, is_service_loop) &&
+           std::ranges::none_of(
+               frames, [](const code_place& frame) { return frame.file.starts_with("libcuda"); });
+}
+
 bool is_own_frame(const code_place& frame) { return frame.origin == code_origin::user; }
 
 // The library frames within the user's innermost one.
@@ -83,6 +99,8 @@ thread_relevance relevance_of(const thread_dump& thread) {
     if (std::ranges::any_of(thread.stack, is_own_frame) ||
         std::ranges::any_of(thread.native_stack, is_own_frame))
         return thread_relevance::in_users_code;
+    if (!thread.is_main() && only_serves(native_frames_of(thread)))
+        return thread_relevance::idle_pool;
     if (std::ranges::any_of(native_frames_of(thread), is_telling_call))
         return thread_relevance::in_gpu_or_communication_call;
     if (thread.is_python || thread.is_main()) return thread_relevance::in_library;

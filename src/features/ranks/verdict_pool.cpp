@@ -1,6 +1,7 @@
 #include "features/ranks/verdict_pool.hpp"
 
 #include "analysis/findings/catalogue.hpp"
+#include "base/text/format.hpp"
 #include "features/ranks/shown_gpus.hpp"
 
 namespace gpumon {
@@ -19,13 +20,11 @@ verdict_origin::verdict_origin(const summary& of_rank, const rank_placement& pla
 }
 
 void verdict_pool::add(const verdict& judged, const verdict_origin& origin) {
-    ++rank_count_;
     for (const finding& found : judged.findings) {
         const auto [entry, is_new] =
             findings_.try_emplace({found.id, found.location ? found.location->text(SIZE_MAX) : "",
                                    found.via.value_or("")});
         pooled& all = entry->second;
-        all.gain_s += found.gain_s.value_or(0);
         ++all.rank_count;
         if (is_new || found.priority > all.worst.priority) {
             all.worst = found;
@@ -39,10 +38,11 @@ void verdict_pool::add(const verdict& judged, const verdict_origin& origin) {
         }
     }
     for (const std::string& sentence : judged.undecided) {
-        std::string line = undecided::in_rank(origin.rank_name, sentence);
-        if (std::ranges::count(undecided_, line) > 0) continue;
-        if (undecided_.size() < max_pooled_undecided) {
-            undecided_.push_back(std::move(line));
+        const auto known = std::ranges::find(undecided_, sentence, &pooled_sentence::text);
+        if (known != undecided_.end()) {
+            if (known->first_rank != origin.rank_name) ++known->other_ranks;
+        } else if (undecided_.size() < max_pooled_undecided) {
+            undecided_.push_back({sentence, origin.rank_name});
         } else {
             ++undecided_omitted_;
         }
@@ -50,7 +50,11 @@ void verdict_pool::add(const verdict& judged, const verdict_origin& origin) {
 }
 
 verdict verdict_pool::result(const summary& job) const {
-    verdict judged{{}, undecided_};
+    verdict judged;
+    for (const auto& [text, first_rank, other_ranks] : undecided_) {
+        const std::string others = other_ranks > 0 ? formatted(" and {} more", other_ranks) : "";
+        judged.undecided.push_back(undecided::in_rank(first_rank + others, text));
+    }
     if (undecided_omitted_ > 0) judged.undecided.push_back(undecided::omitted(undecided_omitted_));
     for (const auto& [key, all] : findings_) {
         std::size_t count = 0;
@@ -62,8 +66,6 @@ verdict verdict_pool::result(const summary& job) const {
         }
         finding found = finding_of_job(all.worst, all.worst_rank, count, card_count(job));
         found.gpus.assign(indices.begin(), indices.end());
-        if (found.gain_s)
-            found.gain_s = all.gain_s / static_cast<double>(std::max(rank_count_, all.rank_count));
         if (all.rank_count > 1) found.rank.reset();
         judged.add(std::move(found));
     }

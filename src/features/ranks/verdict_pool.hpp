@@ -28,16 +28,19 @@ private:
         finding worst;
         std::string worst_rank;
         std::vector<bool> is_on_gpu;  // by number
-        double gain_s = 0;            // summed over the ranks that have it
         std::size_t rank_count = 0;
+    };
+
+    struct pooled_sentence {
+        std::string text;
+        std::string first_rank;
+        std::size_t other_ranks = 0;
     };
 
     // By id, and for a stall also by its line and what it went through.
     std::map<std::tuple<std::string, std::string, std::string>, pooled> findings_;
-    std::size_t rank_count_ = 0;
-    // The pool keeps the first few `undecided` sentences, each led by its rank, and counts the
-    // rest.
-    std::vector<std::string> undecided_;
+    // The pool keeps the first few `undecided` sentences, and counts the rest.
+    std::vector<pooled_sentence> undecided_;
     std::size_t undecided_omitted_ = 0;
 };
 

@@ -88,7 +88,9 @@ void steady_feature::analyser::finish(summary& run, const run_state& state) cons
     last.settle(micros::max(), state);
     run.load = std::move(last.load_);
     if (!run.restriction) {
-        run.work = find_work(run.load);
+        // Until the job used a shared GPU, its work was someone else's.
+        const bool came_second = first_stranger_ < first_use_ && first_use_ < run.end();
+        run.work = find_work(run.load, came_second ? first_use_ : begin_);
         if (run.work) run.work = without_final_hang(run, *run.work, last_collective_);
         set_loop(run, run.work ? with_last_pause(run.load, *run.work, run.elapsed) : run.work);
     } else if (run.restriction->steady && run.restriction->stretches == 1) {

@@ -74,10 +74,11 @@ std::vector<time_interval> long_pauses(load_slots slots) {
 
 }  // namespace
 
-std::optional<time_interval> find_work(const load_timeline& load) {
-    const double total_work_s = load.sum(nanos::min(), nanos::max()).work_s;
+std::optional<time_interval> find_work(const load_timeline& load, nanos earliest) {
+    const double total_work_s = load.sum(earliest, nanos::max()).work_s;
     if (total_work_s < min_work_s) return std::nullopt;
-    const load_slots slots = best_run(load.slots(), typical_load(load.slots(), total_work_s));
+    const load_slots candidates = load.between(earliest, nanos::max());
+    const load_slots slots = best_run(candidates, typical_load(candidates, total_work_s));
     if (slots.empty()) return std::nullopt;
     time_interval work{slots.front().begin, slots.back().end};
     work.begin = after_first_step(load, work);

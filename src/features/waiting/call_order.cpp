@@ -15,7 +15,14 @@ struct member_calls {
     std::int64_t total = 0;
     std::vector<collective_kind> recent = {};
     double last_bytes = 0;
+    std::vector<int> recent_frames = {};
 
+    int frame_at(std::int64_t position) const {
+        const std::int64_t place = position - 1 - (total - std::ssize(recent_frames));
+        return place >= 0 && place < std::ssize(recent_frames)
+                   ? recent_frames[static_cast<std::size_t>(place)]
+                   : no_frame;
+    }
     // Which call was its `position`th, counted from 1, as far as `recent` reaches.
     std::optional<std::pair<collective_kind, std::int64_t>> call_at(std::int64_t position) const {
         const std::int64_t place = position - 1 - (total - std::ssize(recent));
@@ -36,7 +43,8 @@ const std::vector<communicator_count>* counts_at(const rank_account& rank, micro
 
 member_calls calls_in(const communicator_count& count, std::size_t rank) {
     constexpr std::int64_t max_calls = std::int64_t{1} << 50U;
-    member_calls made{.rank = rank, .last_bytes = count.last_bytes};
+    member_calls made{
+        .rank = rank, .last_bytes = count.last_bytes, .recent_frames = count.recent_frames};
     for (const auto& [name, calls] : count.calls) {
         if (const collective_kind kind = collective_named(name); is_numbered(kind))
             made.calls[index_of(kind)] = std::clamp<std::int64_t>(calls, 0, max_calls);
@@ -63,10 +71,10 @@ std::string first_missing_call(const member_calls& ahead, const member_calls& be
     return candidates.size() == 1 ? candidates[0] : "a collective";
 }
 
-// Where the members' calls differ, those outside the largest group are the odd ones. `name_of`
-// gives a member's call. Returns whether they differ.
-bool mark_differences(const std::vector<member_calls>& members, std::vector<rank_in_calls>& out,
-                      auto name_of) {
+// Where the members' calls at `position` differ, those outside the largest group are the odd ones.
+// `name_of` gives a member's call. Returns whether they differ.
+bool mark_differences(const std::vector<member_calls>& members, std::int64_t position,
+                      std::vector<rank_in_calls>& out, auto name_of) {
     std::map<std::string, std::size_t> sizes;
     for (const member_calls& each : members) {
         if (const auto name = name_of(each)) ++sizes[*name];
@@ -80,6 +88,7 @@ bool mark_differences(const std::vector<member_calls>& members, std::vector<rank
         const auto name = name_of(each);
         if (!name) continue;
         out[each.rank].waits_in = name;
+        out[each.rank].frame = each.frame_at(position);
         out[each.rank].differs = sizes[*name] <= counts[1];
     }
     return true;
@@ -93,12 +102,18 @@ void compare_members(const std::vector<member_calls>& members, std::vector<rank_
         const auto call_of = [&](const member_calls& each) {
             return each.call_at(position) ? std::optional(call_text(each, position)) : std::nullopt;
         };
-        if (mark_differences(members, out, call_of)) return;
+        if (mark_differences(members, position, out, call_of)) return;
     }
     if (behind.total < ahead.total) {
         const std::string missing = first_missing_call(ahead, behind);
-        for (const member_calls& each : members)
-            (each.total == behind.total ? out[each.rank].lacks : out[each.rank].waits_in) = missing;
+        for (const member_calls& each : members) {
+            if (each.total == behind.total) {
+                out[each.rank].lacks = missing;
+            } else {
+                out[each.rank].waits_in = missing;
+                out[each.rank].frame = each.frame_at(behind.total + 1);
+            }
+        }
         return;
     }
     if (ahead.total == 0) return;
@@ -106,7 +121,7 @@ void compare_members(const std::vector<member_calls>& members, std::vector<rank_
         return std::optional(
             formatted("{} of {:.0f} bytes", call_text(each, each.total), each.last_bytes));
     };
-    if (mark_differences(members, out, sized_call_of)) return;
+    if (mark_differences(members, ahead.total, out, sized_call_of)) return;
     for (const member_calls& each : members) {
         // With several communicators, it is not known which was used last.
         auto& last = out[each.rank].last;

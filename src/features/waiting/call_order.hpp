@@ -2,6 +2,7 @@
 // may be several ahead of the one that holds it up: that is the first which another has not queued.
 #pragma once
 
+#include "features/explain/records.hpp"
 #include "features/waiting/rank_account.hpp"
 
 namespace gpumon {
@@ -12,6 +13,7 @@ struct rank_in_calls {
     std::optional<std::string> lacks;     // others have queued this, and it has not
     bool differs = false;  // in place of the others' collective, it has queued `waits_in`
     std::optional<std::string> last;  // the last that it has queued, if no rank differs or lags
+    int frame = no_frame;             // the stack from which it queued `waits_in`
 };
 
 // In the order of `ranks`. `t` is on the job's time axis.

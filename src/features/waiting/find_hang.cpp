@@ -22,6 +22,12 @@ struct rank_in_hang {
     rank_in_calls calls;
     const char* state = hang_state::unknown;
 
+    // NCCL only queues a call, so the rank may have gone on from that line to where it now is.
+    const rank_place* place() const {
+        const auto call = rank->places_of_calls.find(calls.frame);
+        const bool is_in_call = call != rank->places_of_calls.end() && state != hang_state::ended;
+        return is_in_call ? &rank->place(call->second) : where.place;
+    }
     std::optional<std::string> collective() const {
         if (calls.waits_in) return calls.waits_in;
         const bool is_waiting = state == hang_state::waiting || state == hang_state::different;
@@ -57,7 +63,7 @@ void set_states(std::vector<rank_in_hang>& ranks) {
     });
     for (rank_in_hang& each : ranks) {
         const rank_place* place = each.where.place;
-        const auto& [waits_in, lacks, differs, last] = each.calls;
+        const auto& [waits_in, lacks, differs, last, frame] = each.calls;
         if (each.where.has_ended) {
             each.state = hang_state::ended;
         } else if (waits_in) {
@@ -81,7 +87,7 @@ std::vector<rank_group> groups_of(const std::vector<rank_in_hang>& ranks) {
     std::map<std::tuple<std::string_view, std::string, std::string_view, int>, std::size_t> places;
     for (const rank_in_hang& each : ranks) {
         rank_group made{{}, each.state, each.collective()};
-        const rank_place* place = each.where.place;
+        const rank_place* place = each.place();
         if (place != nullptr) {
             made.file = place->file;
             made.line = place->line;

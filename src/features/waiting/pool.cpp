@@ -31,7 +31,11 @@ public:
         if (accounts_.empty() || !are_numbered_) return;
         rank_accounts ranks;
         for (const auto& [rank, account] : accounts_) ranks.push_back(&account);
+        // What is unclear of the whole job comes before what is unclear of single ranks.
+        std::vector<std::string>& unclear = job.judged.undecided;
+        const auto of_single_ranks = std::ssize(unclear);
         compare_ranks(job, ranks);
+        std::rotate(unclear.begin(), unclear.begin() + of_single_ranks, unclear.end());
     }
 
 private:

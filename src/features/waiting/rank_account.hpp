@@ -119,6 +119,8 @@ struct rank_account {
     std::vector<numbered_call> calls;    // a sample, which is the same in every rank
     // The records of its communicators: a few that are settled, and the latest.
     std::vector<std::vector<communicator_count>> counts;
+    std::map<int, int>
+        places_of_calls;  // by the frames in `counts`, if they are in the user's code
 
     const rank_place& place(int number) const {
         return places->at(static_cast<std::size_t>(number));

@@ -250,15 +250,29 @@ rank_account rank_accountant::account_of(const std::vector<int>& pids, const sum
     return made;
 }
 
+void rank_accountant::place_calls(rank_account& account) {
+    std::set<int> frames;
+    for (const auto& record : account.counts) {
+        for (const communicator_count& count : record)
+            frames.insert(count.recent_frames.begin(), count.recent_frames.end());
+    }
+    for (const int frame : frames) {
+        const auto stack = frames_.stack_of(frame);
+        if (stack.empty()) continue;
+        const rank_place place = place_of_sample(stack, thread_state::running, true);
+        if (const auto number = place.is_users ? number_of(place) : std::nullopt)
+            account.places_of_calls[frame] = *number;
+    }
+}
+
 std::vector<rank_account> rank_accountant::finish(const summary& run) && {
     take_traced_kernels(nanos::max());
-    const auto places = std::make_shared<const std::vector<rank_place>>(std::move(places_));
     std::vector<rank_account> accounts;
     for (const auto& [rank, pids] : processes_by_rank()) {
         rank_account& made = accounts.emplace_back(account_of(pids, run));
         made.rank = rank;
         made.host = recording_.host;
-        made.places = places;
+        place_calls(made);
         made.alarms = alarms_;
         made.recorded_until = run.whole_run().elapsed;
         made.is_open_ended = run.complete != true;
@@ -266,6 +280,8 @@ std::vector<rank_account> rank_accountant::finish(const summary& run) && {
         if (!made.ended && !made.is_open_ended) made.ended = made.recorded_until;
         if (run.steady) made.loop = run.steady->interval();
     }
+    const auto places = std::make_shared<const std::vector<rank_place>>(std::move(places_));
+    for (rank_account& each : accounts) each.places = places;
     return accounts;
 }
 

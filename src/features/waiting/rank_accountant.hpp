@@ -47,6 +47,7 @@ private:
     bool is_launcher(int pid) const;
     rank_processes processes_by_rank() const;
     std::optional<micros> end_of(const process_account& process, const summary& run) const;
+    void place_calls(rank_account& account);
     rank_account account_of(const std::vector<int>& pids, const summary& run) const;
 
     rank_summary recording_;

@@ -2,6 +2,7 @@
 
 #include "features/hangs/dump_requests.hpp"
 #include "features/hangs/dump_schedule.hpp"
+#include "features/hangs/hang_watch.hpp"
 #include "features/hangs/kept_threads.hpp"
 #include "features/hangs/thread_groups.hpp"
 
@@ -64,6 +65,19 @@ TEST(stall_dump_schedule, a_hang_is_dumped_after_any_number_of_pauses) {
     EXPECT_FALSE(schedule.is_due(3h, 1h));
 }
 
+TEST(hang_watch, the_pages_that_the_timeouts_dump_reads_in_are_no_progress) {
+    hang_watch watch(std::nullopt, 3s);
+    batch rows;
+    for (micros t = 100ms; t < 3s; t += 100ms) {
+        row sample{.t = t};
+        sample.host.set(metric::cpu, 0);
+        sample.host.set(metric::rss, t > dump_time_before(3s) ? 2e7 : 1e7);
+        rows.add(sample);
+    }
+    watch.add(rows, {});
+    EXPECT_THAT(watch.timeout_event().text, testing::HasSubstr("blocked for 2.80 s"));
+}
+
 TEST(kept_threads, earlier_dumps_give_way_to_the_last) {
     thread_dump large = python_thread_at(8, 1);
     large.stack[0].function.resize(kept_threads::max_bytes / 3);
@@ -98,6 +112,17 @@ TEST(dump_lines, the_outermost_cuda_call_is_named_and_libraries_threads_are_coun
             "      in cudaStreamSynchronize (libcudart.so.12)", "      at train.py:48 in work",
             "  thread 10 \"io\" in process 7, waiting:", "      no stack, as it is hidden",
             "  2 threads waiting in libraries: 2 in libgomp.so.1"));
+}
+
+TEST(dump_lines, a_watchdog_is_shown_only_while_cuda_holds_it_up) {
+    const code_place loop{"libtorch_cuda.so", 0, "c10d::ProcessGroupNCCL::Watchdog::run",
+                          code_origin::library};
+    const code_place query{"libcudart.so.13", 0, "cudaEventQuery", code_origin::library};
+    EXPECT_THAT(
+        dump_lines({{1s, 7, 8, "a", "waiting", {loop}}, {1s, 7, 9, "b", "waiting", {query, loop}}},
+                   std::nullopt),
+        ElementsAre(testing::_, testing::HasSubstr("thread 9"), testing::_,
+                    "  1 thread waiting in libraries: 1 in libtorch_cuda.so"));
 }
 
 TEST(dump_lines, threads_beyond_the_room_are_counted) {

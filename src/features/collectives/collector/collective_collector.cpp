@@ -64,6 +64,15 @@ void collective_collector::record_kernels(std::vector<collective_timer::kernel> 
 void collective_collector::add(const batch& gathered) {
     for (const gpu_op_definition& each : gathered.all<gpu_op_definition>()) timer_.add(each);
     for (const gpu_op_event& op : gathered.all<gpu_op_event>()) timer_.add(op);
+    if (!gathered.all<call_site>().empty()) open_new_processes();
+    for (const call_site& named : gathered.all<call_site>()) {
+        for (followed& each : processes_) {
+            // A name can come after the counts that lack it, and those are then recorded again.
+            if (each.process->pid() == named.pid &&
+                each.process->name_site(named.site, named.frame))
+                each.settled_call.reset();
+        }
+    }
     if (traces_whole_run_) return;
     for (const window_digest& window : gathered.all<window_digest>()) {
         if (!window.gpu) continue;

@@ -24,6 +24,7 @@ public:
     batch collect(micros now, bool is_stalled);
     batch finish(micros now);
 
+    bool has_processes() const { return !processes_.empty(); }
     // The latest of any process.
     std::optional<last_call> latest_call() const;
 

@@ -9,6 +9,7 @@
 #include "base/os/fd.hpp"
 #include "base/text/format.hpp"
 #include "features/collectives/names.hpp"
+#include "features/explain/records.hpp"
 
 namespace gpumon {
 namespace {
@@ -67,6 +68,18 @@ void nccl_process::poll(micros now) {
     }
 }
 
+bool nccl_process::name_site(std::uint32_t site, int frame) {
+    if (frame == no_frame) return false;
+    frames_[site] = frame;
+    const std::size_t count =
+        std::min<std::size_t>(shared_.communicator_count, shared_.communicators.size());
+    return std::ranges::any_of(
+        std::span(shared_.communicators).first(count), [&](const nccl::communicator& group) {
+            return std::ranges::any_of(group.recent_sites,
+                                       [&](const auto& each) { return each == site; });
+        });
+}
+
 std::string nccl_process::last_call_text() const {
     if (!last_launch_) return "";
     return collective_text(last_launch_->kind,
@@ -108,6 +121,11 @@ std::vector<communicator_count> nccl_process::counts(micros now, bool is_settled
             .recent = recent_kinds_in(is_settled ? group.recent_kinds.load() : 0),
             .last_bytes = static_cast<double>(group.last_bytes),
             .is_retired = group.closed_ns != 0 && group.closed_ns < shared_.last_call_ns});
+        for (std::size_t back = made.recent.size(); back > 0; --back) {
+            const auto named = frames_.find(
+                group.recent_sites[(group.numbered_calls - back) % group.recent_sites.size()]);
+            made.recent_frames.push_back(named != frames_.end() ? named->second : no_frame);
+        }
         for (std::size_t kind = 0; kind < collective_names.size(); ++kind) {
             if (group.calls[kind] == 0) continue;
             made.calls.emplace_back(collective_names[kind], group.calls[kind] & INT64_MAX);

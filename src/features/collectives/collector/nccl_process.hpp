@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <unordered_map>
 
 #include "features/collectives/kernel_timer.hpp"
 #include "inject/trace/nccl_layout.hpp"
@@ -29,6 +30,8 @@ public:
     micros last_call() const { return last_call_; }
     std::string last_call_text() const;
 
+    // Returns whether one of its recent calls came from that site.
+    bool name_site(std::uint32_t site, int frame);
     // Fills in which call the kernel did, if its launch is known.
     void identify(collective_timer::kernel& kernel) const;
     std::vector<communicator_count> counts(micros now, bool is_settled) const;
@@ -46,6 +49,7 @@ private:
     micros last_call_{};
     std::optional<nccl::launch> last_launch_;
     std::map<int, std::deque<nccl::launch>> launches_;  // by thread, in the order of time
+    std::unordered_map<std::uint32_t, int> frames_;     // by call site
 };
 
 }  // namespace gpumon

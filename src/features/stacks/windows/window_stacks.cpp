@@ -20,6 +20,7 @@ constexpr micros line_polling_period = 20ms;
 constexpr int tries_to_open_traced = 20;
 constexpr std::size_t max_traced_stacks = 64;
 constexpr std::size_t max_reported_problems = 8;
+constexpr const char* no_lines_text = "a process's calls to CUDA get no lines: ";
 
 }  // namespace
 
@@ -47,10 +48,6 @@ void window_stacks::report_once(const std::string& problem, batch& out) {
         out.add(event{elapsed(), event_kind::gap, problem});
 }
 
-std::string window_stacks::no_lines_text() const {
-    return formatted("{} has no lines for a process: ", is_prompt_ ? "--memory" : "--explain");
-}
-
 void window_stacks::open(const followed_process& process, batch& out) {
     const pid_t pid = process.stat.pid;
     const auto own_pid =
@@ -59,7 +56,7 @@ void window_stacks::open(const followed_process& process, batch& out) {
     unique_fd file = context_.access.open_memory(pid);
     if (!file) {
         if (errno == EACCES || errno == EPERM)
-            report_once(no_lines_text() + explain_refusal(errno, context_.access.scope()), out);
+            report_once(no_lines_text + explain_refusal(errno, context_.access.scope()), out);
         return;
     }
     auto memory = std::make_unique<process_memory>(pid, std::move(file));
@@ -89,7 +86,7 @@ void window_stacks::follow(batch& out) {
         if (is_one_missing && !traced_.contains(pid) && traced_.size() < max_traced_stacks)
             open(process, out);
         if (traced_.contains(pid) && traced_.at(pid).sites().is_python() && process.facts.problem)
-            report_once(no_lines_text() + *process.facts.problem, out);
+            report_once(no_lines_text + *process.facts.problem, out);
     }
     // In a window, the ticks do this a little at a time.
     if (is_in_window(elapsed())) return;

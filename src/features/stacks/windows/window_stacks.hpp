@@ -43,7 +43,6 @@ private:
     void open(const followed_process& process, batch& out);
     python_reader* python_of(pid_t pid) const;
     void name_all_sites(batch& out);
-    std::string no_lines_text() const;
     void sample(batch& out);
     void report_once(const std::string& problem, batch& out);
 

@@ -125,7 +125,23 @@ export class StepPainter {
     pen.rect(x, y, width - 4, height);
     pen.clip();
     pen.fillStyle = box.kind === "host" ? ink : DARK_KINDS.includes(box.kind) ? "#fff" : "#000";
-    pen.fillText(box.label, x + 4, y + height / 2);
+    const text = box.kind === "host" ? withLineInView(pen, box.label, width - 8) : box.label;
+    pen.fillText(text, x + 4, y + height / 2);
     pen.restore();
   }
+}
+
+/**
+ * Cuts the start of a label such as "train.py:48  main", until its line number fits.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {string} label
+ * @param {number} width
+ */
+function withLineInView(pen, label, width) {
+  const place = /^.*:\d+/.exec(label)?.[0] ?? "";
+  const fits = (/** @type {string} */ text) => pen.measureText(text).width <= width;
+  if (fits(place)) return label;
+  let cut = 1;
+  while (cut < place.lastIndexOf(":") && !fits(`…${place.slice(cut)}`)) cut += 1;
+  return `…${place.slice(cut)}`;
 }

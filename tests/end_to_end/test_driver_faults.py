@@ -105,6 +105,13 @@ def test_the_engines_activity_never_outlasts_the_load_that_it_describes(monitor)
     assert list(ratios) == pytest.approx([0.99 / 0.6] * len(table), rel=0.15)
 
 
+def test_the_engines_activity_follows_kernels_that_hardly_touch_the_sms(monitor):
+    with holding(monitor, gpus=[{"gpm_duty_refreshes": 7, "util": 0, "activity": 0.001}]):
+        monitor.next_row("gpu0_sm_active", after_s=2.5)
+    table = monitor.table().dropna(subset="gpu0_sm_active")
+    assert table.gpu0_gr_engine_active[table.gpu0_sm_active > 0].min() > 0
+
+
 def test_the_first_rows_do_not_show_the_work_that_ran_before_the_job(monitor):
     with holding(monitor, gpus=[{"util": 27}]):
         monitor.next_row("gpu0_util", after_s=0.5)

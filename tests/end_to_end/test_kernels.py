@@ -115,6 +115,20 @@ def test_windows_count_only_what_they_saw_and_are_scaled_to_the_loop(monitor):
     assert gain_s == pytest.approx(0.6 * SECONDS * 15 / 16, rel=0.05)
 
 
+@pytest.mark.parametrize(
+    ("kernel", "is_found"),
+    [
+        ("75_tensorop_bf16_s1688gemm_bf16_128x128_tn_align1", True),
+        ("80_tensorop_bf16_s16816gemm_bf16_128x128_64x3_tn_align8", False),
+        ("80_simt_sgemm_256x128_8x4_nn_align1", False),
+        ("80_tensorop_d884gemm_64x32_16x4_nn_align1", False),
+    ],
+)
+def test_products_of_unaligned_matrices_are_to_be_padded(monitor, kernel, is_found):
+    windowed(monitor, {f"void cutlass::Kernel2<cutlass_{kernel}>(Params)": 30, BF16: 68})
+    assert ("unaligned_products" in findings(monitor)) == is_found
+
+
 def test_a_full_trace_takes_the_place_of_the_windows(monitor):
     write_trace(windowed(monitor, {BF16: 98}), [(10**9, 1000, 0, 1, 32)])
     assert [each["count"] for each in monitor.report("r0.csv")["trace"]["kernels"]] == [1]

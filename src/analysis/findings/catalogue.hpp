@@ -35,6 +35,7 @@ constexpr const char* launch_bound = "launch_bound";
 constexpr const char* pageable_copies = "pageable_copies";
 constexpr const char* page_thrashing = "page_thrashing";
 constexpr const char* no_tensor_cores = "no_tensor_cores";
+constexpr const char* unaligned_products = "unaligned_products";
 constexpr const char* unfused_kernels = "unfused_kernels";
 constexpr const char* layout_changes = "layout_changes";
 constexpr const char* kernel_bound = "kernel_bound";
@@ -282,6 +283,8 @@ struct kernel_group {
 };
 // Matrix products ran on the FP32 pipe.
 struct no_tensor_cores : kernel_group {};
+// cuBLAS fell back on slow kernels, because the rows of a matrix were not aligned to 16 bytes.
+struct unaligned_products : kernel_group {};
 // A framework launched a kernel for each cast and elementwise operator.
 struct unfused_kernels : kernel_group {};
 // cuDNN converted between NCHW and NHWC.
@@ -361,6 +364,7 @@ finding finding_of(const evidence::launch_bound& seen);
 finding finding_of(const evidence::pageable_copies& seen);
 finding finding_of(const evidence::page_thrashing& seen);
 finding finding_of(const evidence::no_tensor_cores& seen, const evidence::loop_time& loop);
+finding finding_of(const evidence::unaligned_products& seen, const evidence::loop_time& loop);
 finding finding_of(const evidence::unfused_kernels& seen, const evidence::loop_time& loop);
 finding finding_of(const evidence::layout_changes& seen, const evidence::loop_time& loop);
 finding finding_of(const evidence::limited_kernel& seen, const evidence::loop_time& loop);

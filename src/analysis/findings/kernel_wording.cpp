@@ -11,6 +11,7 @@ namespace {
 // ranked like a stall of this part of it.
 constexpr double likely_with_tensor_cores = 0.8;
 constexpr double likely_with_channels_last = 0.8;
+constexpr double likely_with_padding = 0.6;
 constexpr double likely_with_larger_launches = 0.5;
 constexpr double likely_with_fusion = 0.2;
 // 16-bit products on the tensor cores are at most this many times as fast as on the FP32 pipe.
@@ -85,12 +86,21 @@ finding small_launch_finding(const evidence::limited_kernel& seen, const std::st
 finding finding_of(const evidence::no_tensor_cores& seen, const evidence::loop_time& loop) {
     std::string text = formatted(
         "Matrix products run in FP32 without the tensor cores, for {} ({}): allow TF32 (on Ampere "
-        "or "
-        "later), or use bf16 or fp16.",
+        "or later), or use bf16 or fp16.",
         group_share_text(seen.seconds, loop), members_text(seen, 1));
     return with_ceiling(
         about_kernels(finding_id::no_tensor_cores, std::move(text), seen.gpus, seen.seconds, loop),
         seen.seconds * (1 - 1 / tensor_speed_up), likely_with_tensor_cores, loop);
+}
+
+finding finding_of(const evidence::unaligned_products& seen, const evidence::loop_time& loop) {
+    std::string text = formatted(
+        "Matrix products run in slow kernels for {} ({}), because one of their sizes is not a "
+        "multiple of 8: pad it, as a vocabulary of 50,257 is padded to 50,304.",
+        group_share_text(seen.seconds, loop), members_text(seen, 1));
+    return with_ceiling(about_kernels(finding_id::unaligned_products, std::move(text), seen.gpus,
+                                      seen.seconds, loop),
+                        seen.seconds, likely_with_padding, loop);
 }
 
 finding finding_of(const evidence::unfused_kernels& seen, const evidence::loop_time& loop) {

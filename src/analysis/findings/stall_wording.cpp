@@ -124,6 +124,13 @@ const char* advice_on_loop(const evidence::stall& seen) {
         case cause::sleeping: return "drop the wait, or move it to a background thread";
         case cause::waiting:
             if (seen.via == "the GIL") return "move the other threads' work to a process";
+            if (seen.via.ends_with(".backward")) {
+                return seen.workers ? "the backward pass runs that line, so make it cheaper"
+                                    : "the backward pass spent that time on the host, as in a hook "
+                                      "or in a kernel's first use";
+            }
+            if (seen.via.starts_with("torch.distributed."))
+                return "make that call less often, or pass async_op=True and wait for it later";
             if (seen.workers) return "add workers, or make that line cheaper";
             if (seen.via == "Queue.get")
                 return "add workers that fill the queue, or make each item cheaper";

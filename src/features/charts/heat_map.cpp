@@ -48,7 +48,8 @@ struct heat_map {
 
 bool is_straggling(const summary& job, int rank) {
     return std::ranges::any_of(job.judged.findings, [&](const finding& each) {
-        return each.id == finding_id::straggler && each.rank == rank;
+        return (each.id == finding_id::straggler || each.id == finding_id::hang) &&
+               each.rank == rank;
     });
 }
 
@@ -75,17 +76,30 @@ heat_map load_map(const summary& job) {
     return made;
 }
 
-// The GPUs' time in collectives if that was traced, and otherwise the hosts' waiting.
+// Stacks do not show every wait, so they can make the straggler seem to wait as much as any rank.
+bool does_straggler_wait_least(const summary& job) {
+    const auto least = std::ranges::min_element(
+        job.by_rank, {}, [](const rank_figures& each) { return each.host_waiting.value_or(1); });
+    return std::ranges::none_of(job.by_rank, [&](const rank_figures& each) {
+        return !job.hang && is_straggling(job, each.rank) &&
+               each.host_waiting > least->host_waiting;
+    });
+}
+
+// The GPUs' time in collectives if that was traced, and otherwise the hosts' waiting. A trace has
+// nothing of a collective that never ends.
 std::optional<heat_map> waiting_map(const summary& job) {
     const auto is_known = [&](rank_figures::series rank_figures::*series) {
         return std::ranges::any_of(job.by_rank, [&](const rank_figures& each) {
             return std::ranges::any_of(each.*series, [](auto share) { return share.has_value(); });
         });
     };
-    const bool is_traced = is_known(&rank_figures::communication_over_time);
+    const bool is_traced = is_known(&rank_figures::communication_over_time) &&
+                           !(job.hang && is_known(&rank_figures::host_waiting_over_time));
     const auto series =
         is_traced ? &rank_figures::communication_over_time : &rank_figures::host_waiting_over_time;
-    if (!job.by_rank_axis || !is_known(series)) return std::nullopt;
+    if (!job.by_rank_axis || !is_known(series) || (!is_traced && !does_straggler_wait_least(job)))
+        return std::nullopt;
     heat_map made{is_traced ? "time in collectives" : "the host's waiting",
                   time_kind::communication, to_seconds(job.by_rank_axis->t),
                   to_seconds(job.by_rank_axis->slot)};
@@ -112,7 +126,9 @@ void add_heat_map(const summary& job, document& report) {
     section& into = report.section_at(page_place::ranks, "Ranks");
     if (const auto waiting = waiting_map(job)) {
         into.add(picture_of(*waiting));
-        into.add_paragraph("", "A rank that holds the others up is pale here: it need not wait.");
+        into.add_paragraph("",
+                           "A rank that holds the others up has the least colour, since it need "
+                           "not wait. Blank stretches were not observed.");
     }
     if (job.is_merged() && job.gpus.size() > 1) into.add(picture_of(load_map(job)));
 }

@@ -51,7 +51,8 @@ void owner_chart::owner_slot::merge(const owner_slot& later) {
 
 void owner_chart::add(const memory_sample& sample, nanos rank_start) {
     gpu_history& history = of_rank_[sample.slot];
-    history.slots.at(rank_start + sample.t).merge({at_live_peak(sample), sample});
+    // A sample is recorded only if it differs from the last, so its peak recurs until the next.
+    history.slots.at(rank_start + sample.t).merge({at_live_peak(sample), at_live_peak(sample)});
     history.live_peak = std::max({history.live_peak, sample.live, sample.live_peak});
 }
 

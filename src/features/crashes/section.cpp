@@ -9,7 +9,13 @@ void crashes_feature::describe(const summary& job, document& report) {
     const std::vector<std::string> lines = post_mortem(job);
     numbered_list known{.is_alarming = true};
     // The first line only says that the job failed.
-    for (std::size_t i = 1; i < lines.size(); ++i) known.items.push_back({"", lines[i]});
+    for (std::size_t i = 1; i < lines.size(); ++i) {
+        const bool is_finding_below =
+            report.is_page() && std::ranges::any_of(job.judged.findings, [&](const finding& each) {
+                return lines[i].ends_with(each.text);
+            });
+        if (!is_finding_below) known.items.push_back({"", lines[i]});
+    }
     // A page has the overview in a side column, so there the post-mortem leads the verdict instead.
     section made{report.is_page() ? part::verdict : part::overview, "What went wrong"};
     made.add(std::move(known));

@@ -12,6 +12,7 @@ namespace {
 // These are shares of the loop.
 constexpr double min_fp32_products_share = 0.1;
 constexpr double min_unfused_share = 0.15;
+constexpr double min_unaligned_share = 0.05;
 constexpr double min_layout_share = 0.05;
 constexpr double min_small_kernel_share = 0.2;
 constexpr double min_dominant_share = 0.5;
@@ -40,6 +41,7 @@ public:
     void judge() {
         if (gpus_.empty() || kernels_s_ < min_kernels_s) return;
         const bool lacks_tensor_cores = add_fp32_products();
+        add_unaligned_products();
         add_unfused();
         add_layout_changes();
         const bool has_dominant = add_single_kernel(lacks_tensor_cores);
@@ -98,6 +100,22 @@ private:
         if (group.seconds < min_fp32_products_share * loop_.seconds) return false;
         add_with_line(finding_of(evidence::no_tensor_cores{group}, loop_), group.seconds);
         return true;
+    }
+
+    // CUTLASS names a kernel for the elements that it loads at once. Its kernels for the FP32 pipe
+    // always load one, but those for the tensor cores load 16 bytes if they can.
+    void add_unaligned_products() {
+        const auto group = group_of([](const kernel_summary& kernel) {
+            const auto has = [&](const char* part) {
+                return kernel.name.find(part) != std::string::npos;
+            };
+            return kernel.traits.role == kernel_role::product &&
+                   kernel.traits.type != precision::fp64 && kernel.mean_s >= min_tunable_kernel_s &&
+                   kernel.limit != kernel_limit::dram && has("tensorop") &&
+                   (has("_align1>") || has("_align2>"));
+        });
+        if (group.seconds >= min_unaligned_share * loop_.seconds)
+            add_with_line(finding_of(evidence::unaligned_products{group}, loop_), group.seconds);
     }
 
     void add_unfused() {

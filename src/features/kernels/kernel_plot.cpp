@@ -79,7 +79,7 @@ void add_kernel_plot(section& into, const trace_summary& trace) {
     for (const kernel_summary& each : std::span(trace.kernels).first(count)) {
         const auto pipe = each.units ? busiest_pipe(*each.units) : std::nullopt;
         const auto dram = each.units ? (*each.units)[gpu_unit::dram] : std::nullopt;
-        if (!pipe || !dram || !each.share) continue;
+        if (!pipe || !dram || !each.share || each.communicates()) continue;
         const double radius = std::max(std::sqrt(*each.share) * 40, 2.0);
         const double x = plot_x(*dram);
         const double y = plot_y(*pipe);
@@ -101,8 +101,7 @@ void add_kernel_plot(section& into, const trace_summary& trace) {
     into.add(picture{formatted(
         R"(<figure class="kernel-plot"><svg viewBox="0 0 {} {}" role="img" aria-label="Each kernel's arithmetic against its use of DRAM">{}{}{}</svg><div class="legend">{}</div>)"
         "<figcaption>A disc's area is its kernel's time. Near the top or the right edge, a kernel "
-        "is "
-        "at the card's limit; far from both, it has room to gain.</figcaption></figure>\n",
+        "is at the card's limit; far from both, it has room to gain.</figcaption></figure>\n",
         plot_x(1) + 24, plot_y(0) + 42, plot_axes(), discs, names, legend)});
 }
 

@@ -89,7 +89,7 @@ table kernel_table(std::span<const kernel_summary> kernels, bool is_brief,
         made.rows.push_back(
             {{shortened(each.short_name.empty() ? each.name : each.short_name, name_width),
               {.full_text = is_brief ? "" : shortened(each.name, max_full_name_width)}},
-             if_shown(!is_brief, {each.class_name, {.colour = each.class_name}}),
+             if_shown(!is_brief, {class_text({each.class_name}), {.colour = each.class_name}}),
              each.precision_name ? precision_text(*each.precision_name) : "-",
              metered_share(each.share),
              if_shown(to_step && each.total_s,

@@ -24,9 +24,9 @@ page_place evidence_for(const finding& found, const summary& job) {
                     line.paused_s < line.time_s / 2;
          })))
         return page_place::step;
-    if (is_any({id::no_tensor_cores, id::unfused_kernels, id::layout_changes, id::kernel_bound,
-                id::dram_bound, id::compute_bound, id::few_sms, id::low_occupancy,
-                id::page_thrashing}))
+    if (is_any({id::no_tensor_cores, id::unaligned_products, id::unfused_kernels,
+                id::layout_changes, id::kernel_bound, id::dram_bound, id::compute_bound,
+                id::few_sms, id::low_occupancy, id::page_thrashing}))
         return page_place::kernels;
     return page_place::over_time;
 }

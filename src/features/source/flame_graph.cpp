@@ -1,5 +1,6 @@
 #include "features/source/flame_graph.hpp"
 
+#include "analysis/findings/cause.hpp"
 #include "base/text/format.hpp"
 #include "features/source/excerpts.hpp"
 #include "report/html.hpp"
@@ -47,7 +48,8 @@ void add_to_flame(flame_box& root, const idle_line& line) {
                                place, line.time_s);
     }
     if (!line.cause && !line.via) return;
-    box->add_callee(line.cause.value_or("") + (line.via ? " in " + shortened(*line.via, 60) : ""),
+    const bool has_via = line.via && line.cause != name_of(cause::importing);
+    box->add_callee(line.cause.value_or("") + (has_via ? " in " + shortened(*line.via, 60) : ""),
                     {}, line.time_s);
 }
 

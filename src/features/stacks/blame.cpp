@@ -122,7 +122,8 @@ fed_gpus idle_blame::blame_thread(const ledger_page& account, thread_key feeder,
              .is_blocked = what.is_blocked,
              .paused_s = time.paused_s});
         if (what.waits_for_input() || what.via == known_via::gil || what.via == known_via::join ||
-            what.via == known_via::pool)
+            what.via == known_via::pool ||
+            (what.why == cause::waiting && what.via.ends_with(".backward")))
             fed.lines.back().workers = workers_of(account, feeder, what);
     }
     return fed;

@@ -12,6 +12,8 @@ namespace {
 // Short stalls are measured by samples alone, and less time than this is too few of them.
 constexpr double min_short_stalls_s = 0.5;
 constexpr double min_stall_share = 0.02;
+// Creating a CUDA context, or loading a library's kernels, takes less than this.
+constexpr double usual_set_up_s = 1;
 constexpr double min_unplaced_share = 0.15;
 constexpr double min_unplaced_s = 0.5;
 // With samples of less of the loop than this, the rest is left to the sensors' findings.
@@ -119,7 +121,10 @@ void add_line_findings(summary& run, const std::vector<fed_gpus>& all, bool has_
     const bool includes_startup = !run.steady && !run.restriction;
     for (evidence::stall& stall : stalls_in(average_lines(all, has_energy))) {
         if (!is_worth_a_finding(stall, loop_s)) continue;
-        if (includes_startup && stall.why == cause::importing) continue;
+        const bool may_be_set_up =
+            stall.why == cause::importing ||
+            (stall.why == cause::computing && stall.seconds < usual_set_up_s);
+        if (includes_startup && may_be_set_up) continue;
         run.judged.add(finding_on_its_gpus(std::move(stall), all, loop));
     }
 

@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 // zeros and NaNs.
 constexpr micros refresh_period = 100ms;
 constexpr micros min_gap = 110ms;
+// Empty kernels, launched one after another, give about ten times this SM activity.
+constexpr double least_sm_work = 1e-5;
 
 struct gpm_item {
     unsigned gpm_id;
@@ -147,12 +149,16 @@ private:
     }
 
     // The graphics engine's activity is worked out once a second, and again whenever SM activity
-    // shows that the load has changed.
+    // shows that the load has changed. Tiny kernels keep the engine busy and hardly touch the SMs.
     void add_graphics(gpm_sample newer, double sm_active, answer& out) {
         const micros period = about(metric::gr_engine_active).period;
         const bool is_due =
             !graphics_at_ || out.asked.monotonic - *graphics_at_ > period - min_gap / 2;
+        // The span in which such work begins holds only a part of it, so the next is taken too.
+        const bool has_begun_or_ended =
+            (sm_active > least_sm_work) != (sm_active_at_graphics_ > least_sm_work);
         const bool has_changed =
+            std::exchange(had_begun_or_ended_, has_begun_or_ended) || has_begun_or_ended ||
             std::abs(sm_active - sm_active_at_graphics_) > 0.1 * sm_active + 0.001 ||
             sm_active > graphics_active_ + 0.005;
         if (!is_due && !has_changed) return;
@@ -233,6 +239,7 @@ private:
     std::optional<micros> graphics_at_;
     double graphics_active_ = NAN;
     double sm_active_at_graphics_ = NAN;
+    bool had_begun_or_ended_ = false;
     bool was_silent_ = false;
     gpm_request request_{};
 };

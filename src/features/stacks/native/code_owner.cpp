@@ -126,12 +126,16 @@ std::vector<code_place> recordable_places(const std::vector<native_frame>& stack
     const source_names sources(job, job.working);
     std::vector<code_place> places(stack.size());
     // The CUDA runtime is linked into the user's program, and not all of its functions have names.
+    // A static Kokkos has helpers outside its namespace too. If the user's code has lines, a frame
+    // without one below a library's function is the library's.
     bool is_within_vendors = false;
+    bool has_users_line = false;
     for (std::size_t i = stack.size(); i-- > 0;) {
         const native_frame& frame = stack[i];
         const line_in_source& location = frame.location;
         is_within_vendors =
-            location.line == 0 && (is_within_vendors || is_vendors_entry(location.function));
+            location.line == 0 && (is_within_vendors || is_vendors_entry(location.function) ||
+                                   (has_users_line && is_others_function(location.function)));
         const bool is_generated =
             is_kernel_stub(location) || (i > 0 && is_kernel_stub(stack[i - 1].location) &&
                                          is_wrapper_of(stack[i - 1], location));
@@ -140,6 +144,7 @@ std::vector<code_place> recordable_places(const std::vector<native_frame>& stack
             is_others_source(location.file) || is_others_function(location.function))
             continue;
         places[i].origin = code_origin::user;
+        has_users_line = has_users_line || location.line > 0;
         if (!location.file.empty()) places[i].file = sources.place_of(location.file, false).file;
     }
     return places;

@@ -62,6 +62,11 @@ TIMED_JOBS = (
     TimedJob("fp32_products.py", (FP32,)),
     TimedJob("unfused.py", (UNFUSED,)),
     TimedJob("few_blocks.cu", ("few_sms",), ("low_occupancy",)),
+    TimedJob("speech_features.py", ("host_bound",), (UNFUSED,)),
+    TimedJob("remote_simulator.py", ("host_bound",), (UNFUSED,)),
+    TimedJob("expert_routing.py", ("host_bound", "launch_bound"), (UNFUSED,)),
+    TimedJob("sinkhorn.py", ("launch_bound",), ("host_bound", UNFUSED, *SMALL_KERNELS)),
+    TimedJob("kmeans_codebook.py", (FP32,), (UNFUSED,)),
 )
 BY_NAME = {job.name: job for job in TIMED_JOBS}
 

@@ -64,6 +64,11 @@ MEMORY_JOBS = {
         MemoryJob("slow_leak", "slow_leak.py"),
         MemoryJob("fraction", "fraction.py", "limit"),
         MemoryJob("jax_no_flag", "pools.py", arguments=("jax",), flags=()),
+        MemoryJob("forgotten_hook", "forgotten_hook.py", "leak"),
+        MemoryJob("cached_propagator", "cached_propagator.py", "leak"),
+        MemoryJob("timestamp_bins", "timestamp_bins.py", "huge_request"),
+        MemoryJob("adam_moments", "adam_moments.py", "too_much"),
+        MemoryJob("two_scans", "two_scans.py", "fragmentation"),
     ]
 }
 

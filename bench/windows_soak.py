@@ -79,7 +79,17 @@ def giving_way(build: Build, folder: Path) -> Iterator[Figure]:
     yield from (job.outcome() for job in jobs)
 
 
-CHECKS = [cycling, giving_way]
+def resuming(build: Build, folder: Path) -> Iterator[Figure]:
+    """CUPTI can lose track for good if it is switched while a thread is in one of its calls."""
+    for flags in (["--explain"], ["--explain", "--memory"]):
+        load = build.load("launches", 2.5)
+        tables = [folder / f"resumed{flags[-1]}.{n}.csv" for n in range(2)]
+        reports = [build.record(table, load, *flags).report for table in tables]
+        lost = sum(not (each["steady"] or {}).get("step") for each in reports)
+        yield Figure(f"runs with no step, {' '.join(flags)}", lost, "", 0, f"of {len(reports)}")
+
+
+CHECKS = [cycling, giving_way, resuming]
 
 if __name__ == "__main__":
     sys.exit(run_benchmark(__doc__, CHECKS))

@@ -13,6 +13,9 @@ using namespace std::chrono_literals;
 constexpr int max_warnings = 20;
 // The tracer checks every 100 ms whether a forced flush is wanted.
 constexpr micros flush_timeout = 400ms;
+// The dump before a timeout makes the job's memory grow. That is put down to the dump only if the
+// job has stood still for this long.
+constexpr micros min_stall_before_dump = 1s;
 
 }  // namespace
 
@@ -22,7 +25,9 @@ void hang_watch::add(const batch& gathered, const std::vector<device>& gpus) {
     const auto counts = [&](nanos t) { return !timeout_ || t < *timeout_; };
     for (const row& sample : gathered.all<row>()) {
         if (!counts(sample.t)) continue;
-        if (timeout_ && sample.t >= dump_time_before(*timeout_)) watch_.expect_dump();
+        if (timeout_ && sample.t >= dump_time_before(*timeout_) &&
+            watch_.current().value_or(stall{}).length >= min_stall_before_dump)
+            watch_.expect_dump();
         watch_.add(sample, gpus);
     }
     for (const job_process& process : gathered.all<job_process>()) watch_.add(process);

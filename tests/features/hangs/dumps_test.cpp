@@ -78,6 +78,19 @@ TEST(hang_watch, the_pages_that_the_timeouts_dump_reads_in_are_no_progress) {
     EXPECT_THAT(watch.timeout_event().text, testing::HasSubstr("blocked for 2.80 s"));
 }
 
+TEST(hang_watch, but_memory_that_grows_all_along_is) {
+    hang_watch watch(std::nullopt, 60s);
+    batch rows;
+    for (micros t = 100ms; t < 60s; t += 100ms) {
+        row sample{.t = t};
+        sample.host.set(metric::cpu, 0);
+        sample.host.set(metric::rss, 5e7 * to_seconds(t));
+        rows.add(sample);
+    }
+    watch.add(rows, {});
+    EXPECT_THAT(watch.timeout_event().text, testing::HasSubstr("may only need more time"));
+}
+
 TEST(kept_threads, earlier_dumps_give_way_to_the_last) {
     thread_dump large = python_thread_at(8, 1);
     large.stack[0].function.resize(kept_threads::max_bytes / 3);

@@ -67,6 +67,9 @@ TEST(code_owner, other_peoples_code_in_the_users_program_is_a_librarys) {
     EXPECT_EQ(origin_of({{"void thrust::sort<int*>"}}), code_origin::library);
     EXPECT_EQ(origin_of({{""}, {"cudaMemcpy"}, {"main"}}), code_origin::library);
     EXPECT_EQ(origin_of({{""}, {"main"}}), code_origin::user);
+    const line_in_source helper{"(anonymous namespace)::fence_internal"};
+    EXPECT_EQ(origin_of({helper, {"Kokkos::fence"}, {"main", "/w/a.cu", 3}}), code_origin::library);
+    EXPECT_EQ(origin_of({helper, {"Kokkos::fence"}, {"main"}}), code_origin::user);
 }
 
 }  // namespace

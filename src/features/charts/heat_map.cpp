@@ -81,8 +81,7 @@ bool does_straggler_wait_least(const summary& job) {
     const auto least = std::ranges::min_element(
         job.by_rank, {}, [](const rank_figures& each) { return each.host_waiting.value_or(1); });
     return std::ranges::none_of(job.by_rank, [&](const rank_figures& each) {
-        return !job.hang && is_straggling(job, each.rank) &&
-               each.host_waiting > least->host_waiting;
+        return is_straggling(job, each.rank) && each.host_waiting > least->host_waiting;
     });
 }
 
@@ -98,8 +97,8 @@ std::optional<heat_map> waiting_map(const summary& job) {
                            !(job.hang && is_known(&rank_figures::host_waiting_over_time));
     const auto series =
         is_traced ? &rank_figures::communication_over_time : &rank_figures::host_waiting_over_time;
-    if (!job.by_rank_axis || !is_known(series) || (!is_traced && !does_straggler_wait_least(job)))
-        return std::nullopt;
+    if (!job.by_rank_axis || !is_known(series)) return std::nullopt;
+    if (!is_traced && !job.hang && !does_straggler_wait_least(job)) return std::nullopt;
     heat_map made{is_traced ? "time in collectives" : "the host's waiting",
                   time_kind::communication, to_seconds(job.by_rank_axis->t),
                   to_seconds(job.by_rank_axis->slot)};

@@ -52,7 +52,8 @@ void owner_chart::owner_slot::merge(const owner_slot& later) {
 void owner_chart::add(const memory_sample& sample, nanos rank_start) {
     gpu_history& history = of_rank_[sample.slot];
     // A sample is recorded only if it differs from the last, so its peak recurs until the next.
-    history.slots.at(rank_start + sample.t).merge({at_live_peak(sample), at_live_peak(sample)});
+    const memory_sample peak = at_live_peak(sample);
+    history.slots.at(rank_start + sample.t).merge({peak, peak});
     history.live_peak = std::max({history.live_peak, sample.live, sample.live_peak});
 }
 

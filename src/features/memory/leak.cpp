@@ -9,7 +9,7 @@ namespace {
 using floor_span = std::span<const memory_snapshot* const>;
 
 // One pass of a large model can also gather memory steadily, for a second or two.
-// But that keeps data from many stacks, so a rise that is nearly all from one can be shorter.
+// Such a pass allocates from many stacks, so a shorter rise is a leak if one stack made most of it.
 constexpr double min_leak_s = 3;
 constexpr double min_plain_leak_s = 1;
 constexpr double plain_leak_share = 0.9;

@@ -17,9 +17,9 @@ constexpr std::size_t last_names_kept = 4;
 interval_join::track regions_feature::analyser::track_of(const std::string& name,
                                                          const run_state& state) {
     if (const auto found = tracks_.find(name); found != tracks_.end()) return found->second;
-    const bool is_librarys = is_library_range(name);
-    const bool has_room = (is_librarys ? library_names_ : names_).take(name);
-    const char* further = is_librarys ? further_library_ranges : further_regions;
+    const bool is_from_library = is_library_range(name);
+    const bool has_room = (is_from_library ? library_names_ : names_).take(name);
+    const char* further = is_from_library ? further_library_ranges : further_regions;
     const auto [entry, is_new] =
         tracks_.emplace(has_room ? name : further, static_cast<track>(tallies_.size()));
     if (is_new) tallies_.emplace_back(entry->first, state.facts().gpus.size());

@@ -65,30 +65,28 @@ TEST(stall_dump_schedule, a_hang_is_dumped_after_any_number_of_pauses) {
     EXPECT_FALSE(schedule.is_due(3h, 1h));
 }
 
-TEST(hang_watch, the_pages_that_the_timeouts_dump_reads_in_are_no_progress) {
-    hang_watch watch(std::nullopt, 3s);
+// What is said at the timeout of a job that uses no CPU, and whose memory at `t` is `rss_at(t)`.
+std::string timeout_text(micros timeout, auto rss_at) {
+    hang_watch watch(std::nullopt, timeout);
     batch rows;
-    for (micros t = 100ms; t < 3s; t += 100ms) {
+    for (micros t = 100ms; t < timeout; t += 100ms) {
         row sample{.t = t};
         sample.host.set(metric::cpu, 0);
-        sample.host.set(metric::rss, t > dump_time_before(3s) ? 2e7 : 1e7);
+        sample.host.set(metric::rss, rss_at(t));
         rows.add(sample);
     }
     watch.add(rows, {});
-    EXPECT_THAT(watch.timeout_event().text, testing::HasSubstr("blocked for 2.80 s"));
+    return watch.timeout_event().text;
 }
 
-TEST(hang_watch, but_memory_that_grows_all_along_is) {
-    hang_watch watch(std::nullopt, 60s);
-    batch rows;
-    for (micros t = 100ms; t < 60s; t += 100ms) {
-        row sample{.t = t};
-        sample.host.set(metric::cpu, 0);
-        sample.host.set(metric::rss, 5e7 * to_seconds(t));
-        rows.add(sample);
-    }
-    watch.add(rows, {});
-    EXPECT_THAT(watch.timeout_event().text, testing::HasSubstr("may only need more time"));
+TEST(hang_watch, the_pages_that_the_timeouts_dump_reads_in_are_no_progress) {
+    EXPECT_THAT(timeout_text(3s, [](micros t) { return t > dump_time_before(3s) ? 2e7 : 1e7; }),
+                testing::HasSubstr("blocked for 2.80 s"));
+}
+
+TEST(hang_watch, memory_that_grows_up_to_the_timeout_is_progress) {
+    EXPECT_THAT(timeout_text(60s, [](micros t) { return 5e7 * to_seconds(t); }),
+                testing::HasSubstr("may only need more time"));
 }
 
 TEST(kept_threads, earlier_dumps_give_way_to_the_last) {

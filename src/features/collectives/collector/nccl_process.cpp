@@ -20,6 +20,10 @@ constexpr std::size_t max_launching_threads = 64;
 // NCCL reports a launch as soon as it has returned. One that comes later belongs to another kernel.
 constexpr std::chrono::seconds longest_launch{1};
 
+std::size_t communicators_in(const nccl::memory& shared) {
+    return std::min<std::size_t>(shared.communicator_count, shared.communicators.size());
+}
+
 std::vector<std::string> recent_kinds_in(std::uint64_t packed) {
     std::vector<std::string> kinds;
     for (; (packed & 15U) != 0 && (packed & 15U) < collective_names.size(); packed >>= 4U)
@@ -71,8 +75,7 @@ void nccl_process::poll(micros now) {
 bool nccl_process::name_site(std::uint32_t site, int frame) {
     if (frame == no_frame) return false;
     frames_[site] = frame;
-    const std::size_t count =
-        std::min<std::size_t>(shared_.communicator_count, shared_.communicators.size());
+    const std::size_t count = communicators_in(shared_);
     return std::ranges::any_of(
         std::span(shared_.communicators).first(count), [&](const nccl::communicator& group) {
             return std::ranges::any_of(group.recent_sites,
@@ -103,8 +106,7 @@ void nccl_process::identify(collective_timer::kernel& kernel) const {
 
 std::vector<communicator_count> nccl_process::counts(micros now, bool is_settled) const {
     std::vector<communicator_count> all;
-    const std::size_t count =
-        std::min<std::size_t>(shared_.communicator_count, shared_.communicators.size());
+    const std::size_t count = communicators_in(shared_);
     for (std::size_t place = 0; place < count; ++place) {
         const nccl::communicator& group = shared_.communicators[place];
         if (!group.is_ready) continue;

@@ -66,7 +66,8 @@ host_timeline::host_timeline(const observed_window& window, int pid,
     }
 }
 
-// A thread that Python started has frames at every call.
+// A thread that Python started has frames at every call. So a thread with a call that lacks them,
+// such as PyTorch's autograd thread, works for the feeder and is not the feeder itself.
 void host_timeline::find_feeder(int main_thread) {
     std::set<int> helpers;
     for (const host_call& call : calls_) {

@@ -19,7 +19,10 @@ from pathlib import Path
 from measuring import Build, Figure, read_rows, run_benchmark, training_loop, two_standard_errors
 
 WINDOW_S = 12
+LONG_WINDOW_S = 30  # holds one reading of the energy counter, our rarest query
 SETTLING_S = 1.5
+STAGGER_S = 0.137  # keeps the tools from calling the driver at the same moments
+COPIES = 3  # equal processes differ by up to 15%
 DMON = ["nvidia-smi", "dmon", "-i", "0", "--gpm-metrics", "1,2,3,5,10,20,21"]
 QUERY = [
     "nvidia-smi",
@@ -65,44 +68,67 @@ def pss_mib(pids: Sequence[int]) -> float:
 
 
 @contextlib.contextmanager
-def running(command: Sequence[str], log: Path) -> Iterator[list[int]]:
+def running(
+    command: Sequence[str], log: Path, settling_s: float = SETTLING_S
+) -> Iterator[subprocess.Popen[bytes]]:
     with log.open("w") as output:
         process = subprocess.Popen(command, stdout=output, start_new_session=True)
     try:
-        time.sleep(SETTLING_S)
-        yield list(tool_processes(process.pid))
+        time.sleep(settling_s)
+        yield process
     finally:
         os.killpg(process.pid, signal.SIGTERM)
         process.wait()
 
 
-def cpu_percent(folder: Path, *commands: Sequence[str]) -> list[float]:
+def cpu_percent(folder: Path, *commands: Sequence[str], window_s: float = WINDOW_S) -> list[float]:
     """Of one core, for commands that run side by side."""
     with contextlib.ExitStack() as stack:
-        groups = [
-            stack.enter_context(running(command, folder / f"{n}.log"))
+        started = [
+            stack.enter_context(running(command, folder / f"{n}.log", STAGGER_S))
             for n, command in enumerate(commands)
         ]
+        time.sleep(2 * SETTLING_S)
+        groups = [list(tool_processes(process.pid)) for process in started]
         before = [cpu_s(pids) for pids in groups]
-        time.sleep(WINDOW_S)
-        return [100 * (cpu_s(pids) - start) / WINDOW_S for pids, start in zip(groups, before)]
+        time.sleep(window_s)
+        return [100 * (cpu_s(pids) - start) / window_s for pids, start in zip(groups, before)]
 
 
 def monitor(build: Build, table: Path, *rest: str) -> list[str]:
     return [build.monitor, "-g", "0", "-o", str(table), *rest]
 
 
+def against_baselines(build: Build, folder: Path, gpu: str) -> Iterator[Figure]:
+    """`gpu` says what the GPU is doing meanwhile."""
+    commands = []
+    for n in range(COPIES):
+        commands += [
+            monitor(build, folder / f"all{n}.csv", "--no-stacks", "sleep", "99"),
+            [str(build.folder / "bench/bare_nvml")],
+            DMON,
+            monitor(build, folder / f"basic{n}.csv", "--metrics", "basic", "sleep", "99"),
+            QUERY,
+        ]
+    used = cpu_percent(folder, *commands, window_s=LONG_WINDOW_S)
+    tools = len(commands) // COPIES
+    ours, floor, dmon, basic, query = (statistics.mean(used[n::tools]) for n in range(tools))
+    for name, own, other, most in (
+        ("all metrics against a bare loop", ours, floor, 1.15),
+        ("all metrics against dmon", ours, dmon, None),
+        ("basic against --query-gpu", basic, query, 1.1),
+    ):
+        yield Figure(f"CPU, {gpu}: {name}", own / other, "x", most, f"{own:.3f}% / {other:.3f}%")
+
+
 def cpu_cost(build: Build, folder: Path) -> Iterator[Figure]:
-    sensors = monitor(build, folder / "a.csv", "--no-stacks", "sleep", "99")
-    ours, floor, dmon = cpu_percent(folder, sensors, [str(build.folder / "bench/bare_nvml")], DMON)
-    basis = f"{ours:.2f}% / {floor:.2f}%"
-    yield Figure("CPU, --no-stacks, against a bare loop", ours / floor, "x", 1.15, basis)
-    yield Figure("the same against dmon", ours / dmon, "x", None, f"{ours:.2f}% / {dmon:.2f}%")
-    basic = monitor(build, folder / "b.csv", "--metrics", "basic", "sleep", "99")
-    ours, query = cpu_percent(folder, basic, QUERY)
-    yield Figure(
-        "CPU, basic, against --query-gpu", ours / query, "x", 1.1, f"{ours:.2f}% / {query:.2f}%"
-    )
+    """We work out one costly metric more often while the load changes, so a load matters."""
+    yield from against_baselines(build, folder, "idle")
+    with running(training_loop(99), folder / "load.log", settling_s=8):
+        yield from against_baselines(build, folder, "training")
+
+
+def large_job(build: Build, folder: Path) -> Iterator[Figure]:
     forty = "for i in $(seq 39); do sleep 99 & done; wait"
     many, one = cpu_percent(
         folder,
@@ -114,12 +140,14 @@ def cpu_cost(build: Build, folder: Path) -> Iterator[Figure]:
 
 def memory(build: Build, folder: Path) -> Iterator[Figure]:
     """A row every millisecond stands for a run a hundred times as long."""
-    with running(monitor(build, folder / "m.csv", "sleep", "99"), folder / "m.log") as pids:
+    with running(monitor(build, folder / "m.csv", "sleep", "99"), folder / "m.log") as run:
         time.sleep(2)
+        pids = list(tool_processes(run.pid))
         yield Figure("memory (PSS) of all our processes", pss_mib(pids), "MiB", 35)
     command = monitor(build, folder / "m.csv", "-i", "1", "sleep", "99")
-    with running(command, folder / "m.log") as pids:
+    with running(command, folder / "m.log") as run:
         time.sleep(3)
+        pids = list(tool_processes(run.pid))
         early = pss_mib(pids)
         time.sleep(8)
         yield Figure("its growth over 8,000 rows", pss_mib(pids) - early, "MiB", 0.5)
@@ -206,7 +234,7 @@ def slowdown(build: Build, folder: Path) -> Iterator[Figure]:
         yield Figure(f"slowdown of a loop of {load}", statistics.mean(losses), "%", 1, basis)
 
 
-CHECKS = (cpu_cost, memory, added_time, punctuality, slowdown)
+CHECKS = (cpu_cost, large_job, memory, added_time, punctuality, slowdown)
 
 
 if __name__ == "__main__":

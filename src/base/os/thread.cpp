@@ -1,6 +1,9 @@
 #include "base/os/thread.hpp"
 
+#include <linux/futex.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <array>
 #include <csignal>
@@ -32,6 +35,17 @@ std::thread start_thread_or_run(const std::function<void()>& body) {
         body();
         return {};
     }
+}
+
+void wakeup_flag::notify() {
+    is_raised_ = 1;
+    syscall(SYS_futex, &is_raised_, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void wakeup_flag::wait(micros timeout) {
+    const timespec left{timeout.count() / 1'000'000, timeout.count() % 1'000'000 * 1000};
+    syscall(SYS_futex, &is_raised_, FUTEX_WAIT_PRIVATE, 0, &left);
+    is_raised_ = 0;
 }
 
 wakeup_fd::wakeup_fd() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {

@@ -1,6 +1,7 @@
 // Threads that take no signals, and a way to wake them.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <future>
 #include <thread>
@@ -39,8 +40,20 @@ bool is_ready(const std::future<Value>& pending) {
     return pending.wait_for(micros{}) == std::future_status::ready;
 }
 
-// An eventfd with which one thread wakes another. A condition variable would not do, because on old
-// C libraries its timeouts follow steps of the wall clock.
+// A flag with which one thread wakes another. A condition variable would not do, because on old C
+// libraries its timeouts follow steps of the wall clock.
+class wakeup_flag {
+public:
+    void notify();
+    // Returns when notified, at once if that happened earlier, or after `timeout`. It does not say
+    // which, so check again whatever was waited for.
+    void wait(micros timeout);
+
+private:
+    std::atomic<std::uint32_t> is_raised_{0};  // a futex
+};
+
+// The same as an eventfd, which can be polled with others, but makes a wait cost more.
 class wakeup_fd {
 public:
     wakeup_fd();

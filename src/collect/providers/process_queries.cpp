@@ -26,7 +26,7 @@ public:
         if ((job_->root() == 0 && !is_watched_) || (out.failed = list_(processes))) return;
         if (!is_watched_) return sort_out(processes, out);
         for (const auto& process : processes)
-            out.records.add(
+            out.add(
                 gpu_user{out.asked.monotonic, 0, process.pid, process.used_bytes.value_or(NAN)});
     }
 
@@ -44,7 +44,7 @@ private:
                 unseen.push_back(process);
             } else if (ours.value_or(false) || turns_out_ours(process, out)) {
                 if (job_pids_.insert(process.pid).second) {
-                    out.records.add(gpu_user{out.asked.monotonic, 0, process.pid,
+                    out.add(gpu_user{out.asked.monotonic, 0, process.pid,
                                              process.used_bytes.value_or(NAN)});
                 }
                 held += process.used_bytes.value_or(0);
@@ -77,7 +77,7 @@ private:
         } else {
             out.put(metric::job_memory, held);
             if (std::exchange(foreign_bytes_, listed - held) != listed - held)
-                out.records.add(foreign_memory{out.asked.monotonic, 0, listed - held});
+                out.add(foreign_memory{out.asked.monotonic, 0, listed - held});
         }
     }
 

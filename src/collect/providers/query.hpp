@@ -36,12 +36,14 @@ struct answer {
     std::vector<std::pair<metric, failure>> missing;
     std::vector<std::pair<micros, double>> power_w;  // on the monotonic clock
     std::optional<double> energy_j;
-    // Any other records of the GPU, on the monotonic clock. The sampler fills in their slot.
-    batch records;
+    // Any other records of the GPU, on the monotonic clock. The sampler fills in their slot. Most
+    // answers have none, and even an empty batch costs more to go through than a sensor does.
+    std::optional<batch> records;
     std::vector<event> events;      // The sampler fills in their time.
     std::optional<failure> failed;  // why the whole query failed
 
     void put(metric id, double value) { values.emplace_back(id, value); }
+    void add(auto record) { (records ? *records : records.emplace()).add(std::move(record)); }
     void reset(const instant& now, bool last) {
         asked = now;
         is_last = last;
@@ -50,7 +52,7 @@ struct answer {
         missing.clear();
         power_w.clear();
         energy_j.reset();
-        records.clear();
+        records.reset();
         events.clear();
         failed.reset();
     }

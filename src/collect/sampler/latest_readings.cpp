@@ -45,7 +45,7 @@ void latest_readings::post(const task& source, const answer& found) {
         reported.t = t;
         events_.add(std::move(reported));
     }
-    post_records(source, found.records);
+    if (found.records) post_records(source, *found.records);
     if (found.failed) {
         cells& mine = cells_of(source);
         source.query.metrics.for_each([&](metric id) { mine[static_cast<std::size_t>(id)] = {}; });
@@ -55,7 +55,7 @@ void latest_readings::post(const task& source, const answer& found) {
     }
     if (events_.any_fault()) events_.works({&source, {}}, t, source.subject());
     post_values(source, found, t);
-    post_energy(source, found, t);
+    if (found.energy_j || !found.power_w.empty()) post_energy(source, found, t);
 }
 
 void latest_readings::post_records(const task& source, const batch& found) {
@@ -185,7 +185,9 @@ void latest_readings::close(micros t) {
 batch latest_readings::drain(micros until) {
     gathered_.until = until;
     gathered_.all<event>() = events_.take();
-    return std::exchange(gathered_, {});
+    batch full = std::exchange(gathered_, {});
+    gathered_.all<row>().reserve(full.all<row>().size());
+    return full;
 }
 
 }  // namespace gpumon

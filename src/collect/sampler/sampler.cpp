@@ -30,7 +30,7 @@ struct worker {
     std::shared_ptr<scheduled_query> running;
     micros running_since{};
     bool done = false;
-    wakeup_fd wakeup;
+    wakeup_flag wakeup;
     std::thread thread;
 
     bool takes_rows() const { return serves == cost_class::tick; }
@@ -178,7 +178,7 @@ private:
     }
 
     // Returns false, without sleeping, if the time has already come.
-    bool sleep_until(micros t, const worker& self, held_lock& lock) {
+    bool sleep_until(micros t, worker& self, held_lock& lock) {
         const micros left = t - elapsed();
         if (left <= micros{}) return false;
         lock.unlock();

@@ -56,9 +56,12 @@ public:
 private:
     micros elapsed() const { return monotonic_now() - origin_; }
 
-    // Windows open when the rows show work, and a short job cannot wait long for that.
     micros batch_period() const {
-        return request_.has_windows ? 100ms : sampling_process::batch_period;
+        // Windows open when the rows show work, and a short job cannot wait long for that.
+        if (request_.has_windows) return 100ms;
+        // Batches are a fifth of the cost of `--metrics basic`, which is chosen for its cost.
+        return request_.choice.power_buffer || request_.is_watched ? sampling_process::batch_period
+                                                                   : 900ms;
     }
 
     void begin_discovery() {

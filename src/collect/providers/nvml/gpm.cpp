@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "collect/providers/nvml/card.hpp"
+#include "collect/providers/nvml/engine_activity.hpp"
 #include "collect/providers/nvml/gpm_spans.hpp"
 
 namespace gpumon::nvml {
@@ -13,8 +14,6 @@ using namespace std::chrono_literals;
 // zeros and NaNs.
 constexpr micros refresh_period = 100ms;
 constexpr micros min_gap = 110ms;
-// Empty kernels, launched one after another, give about ten times this SM activity.
-constexpr double least_sm_work = 1e-5;
 
 struct gpm_item {
     unsigned gpm_id;
@@ -148,24 +147,19 @@ private:
             {previous_means_.dram_active, latest.dram_active, value_in(both, metric::dram_active)});
     }
 
-    // The graphics engine's activity is worked out once a second, and again whenever SM activity
-    // shows that the load has changed. Tiny kernels keep the engine busy and hardly touch the SMs.
     void add_graphics(gpm_sample newer, double sm_active, answer& out) {
-        const micros period = about(metric::gr_engine_active).period;
-        const bool is_due =
-            !graphics_at_ || out.asked.monotonic - *graphics_at_ > period - min_gap / 2;
-        // The span in which such work begins holds only a part of it, so the next is taken too.
-        const bool has_begun_or_ended =
-            (sm_active > least_sm_work) != (sm_active_at_graphics_ > least_sm_work);
-        const bool has_changed =
-            std::exchange(had_begun_or_ended_, has_begun_or_ended) || has_begun_or_ended ||
-            std::abs(sm_active - sm_active_at_graphics_) > 0.1 * sm_active + 0.001 ||
-            sm_active > graphics_active_ + 0.005;
-        if (!is_due && !has_changed) return;
-        evaluate(graphics_items, previous_, newer, out);
-        graphics_at_ = out.asked.monotonic;
-        graphics_active_ = value_in(out, metric::gr_engine_active);
-        sm_active_at_graphics_ = sm_active;
+        utilization percent{};
+        const bool has_util =
+            !gpu_.instance && gpu_.api->utilization_rates(gpu_.handle, &percent) == success;
+        bool was_worked_out = false;
+        const auto active = engine_.update(
+            {out.asked.monotonic, sm_active, has_util ? percent.gpu * per_cent : NAN}, [&] {
+                was_worked_out = true;
+                evaluate(graphics_items, previous_, newer, out);
+                const double value = value_in(out, metric::gr_engine_active);
+                return about(metric::gr_engine_active).checked(value).value_or(NAN);
+            });
+        if (active && !was_worked_out) out.put(metric::gr_engine_active, *active);
     }
 
     // A driver that does not know these metrics may refuse the whole request.
@@ -236,10 +230,7 @@ private:
     gpm_sample before_previous_ = nullptr;
     micros previous_at_{};
     span_means previous_means_;  // of the span that ends at `previous_`
-    std::optional<micros> graphics_at_;
-    double graphics_active_ = NAN;
-    double sm_active_at_graphics_ = NAN;
-    bool had_begun_or_ended_ = false;
+    engine_activity engine_;
     bool was_silent_ = false;
     gpm_request request_{};
 };

@@ -81,7 +81,7 @@ private:
             sample.t += out.asked.monotonic - out.asked.wall;
             report_gap_until(sample.t - floor_micros(sample.duration), out);
             covered_until_ = std::max(*covered_until_, sample.t);
-            out.records.add(sample);
+            out.add(sample);
             sum.duration += sample.duration;
             sum.sm_active += sample.sm_active * to_seconds(sample.duration);
             add_known(dram_bytes, sample.dram_read_bytes);

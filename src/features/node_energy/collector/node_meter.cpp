@@ -75,7 +75,7 @@ std::optional<query> node_energy_query() {
                  .read =
                      [meter = std::move(meter)](answer& out) mutable {
                          if (const auto reading = meter.advance(out.asked.monotonic))
-                             out.records.add(*reading);
+                             out.add(*reading);
                      },
                  .runs_at_end = true};
 }

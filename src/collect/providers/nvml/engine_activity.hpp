@@ -1,0 +1,64 @@
+// Decides when the graphics engine's activity must be worked out again. That takes the driver 1 to
+// 2 ms, as long as ten rows' other calls, so two cheap readings stand guard over the last value.
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "base/os/clock.hpp"
+
+namespace gpumon::nvml {
+
+class engine_activity {
+public:
+    // What the cheap readings say of the load at one time. One that is missing is NaN.
+    struct load {
+        micros t{};
+        double sm_active = NAN;
+        double util = NAN;
+    };
+
+    // Returns the value for now, or nothing while the last one is recent enough. `work_out` is the
+    // costly call, and returns NaN if it fails.
+    std::optional<double> update(const load& now, auto work_out) {
+        // The span in which tiny kernels begin holds only a part of them, so the next is taken too.
+        const bool has_begun_or_ended =
+            (now.sm_active > least_sm_work) != (at_value_.sm_active > least_sm_work);
+        const bool has_changed = std::exchange(had_begun_or_ended_, has_begun_or_ended) ||
+                                 has_begun_or_ended || has_sm_moved(now, 0.1) ||
+                                 now.sm_active > value_ + 0.005;
+        if (!has_changed && given_at_ && now.t - *given_at_ < check_period) return std::nullopt;
+        given_at_ = now.t;
+        if (has_changed || !is_steady(now)) {
+            value_ = work_out();
+            at_value_ = now;
+        }
+        return value_;
+    }
+
+private:
+    // Both are half a span short of whole seconds, so that a span which ends just early counts.
+    static constexpr std::chrono::milliseconds check_period{945};
+    static constexpr std::chrono::milliseconds longest_hold{4945};
+    // Empty kernels, launched one after another, give about ten times this SM activity.
+    static constexpr double least_sm_work = 1e-5;
+
+    bool has_sm_moved(const load& now, double share) const {
+        return std::abs(now.sm_active - at_value_.sm_active) > share * (now.sm_active + 0.01);
+    }
+
+    // Tiny kernels keep the engine busy and hardly touch the SMs, so utilisation must agree too.
+    bool is_steady(const load& now) const {
+        return !std::isnan(value_ + now.sm_active + at_value_.sm_active) &&
+               now.t - at_value_.t < longest_hold && !has_sm_moved(now, 0.02) &&
+               std::abs(now.util - at_value_.util) < 0.015;
+    }
+
+    double value_ = NAN;
+    load at_value_;
+    std::optional<micros> given_at_;
+    bool had_begun_or_ended_ = false;
+};
+
+}  // namespace gpumon::nvml

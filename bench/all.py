@@ -72,7 +72,7 @@ WITH_A_GPU = [
     section("findings", [findings.known_loads]),
     section("diagnosis", [diagnosis.planted_faults]),
     section("explain", [diagnosis.explained_faults]),
-    section("explain_cost", [explain_cost.explain_cost]),
+    section("explain_cost", explain_cost.CHECKS),
     section("kernels", [*kernels.CHECKS, *windows_soak.CHECKS]),
     section("memory", [memory_scores.memory_failures]),
     section("tracing", [depth.launch_cost, depth.training_cost]),

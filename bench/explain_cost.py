@@ -2,7 +2,8 @@
 """Measures what --explain costs three jobs over a minute each, beside torch.profiler.
 
 A job times its own steps, so those in the windows are compared with their neighbours outside.
-A short run with no recorder then shows whether the steps outside were slowed too.
+Copies of it with and without a recorder then take turns on the GPU, which shows whether the steps
+outside were slowed too. Run one after the other, they would differ by more than that.
 """
 
 from __future__ import annotations
@@ -20,12 +21,14 @@ from pathlib import Path
 from typing import Any
 
 from job_runs import Runner, read_lines, start_of
-from measuring import Build, Figure, run_benchmark
+from measuring import Build, Check, Figure, run_benchmark
 from overhead import cpu_s, tool_processes
 from step_times import StepTimes, median_step_s, windows_of
 
 LOOP_S = 60
 UNMONITORED_S = 3
+TAKING_TURNS_S = 20
+PAIRS = 2
 MAX_SLOWDOWN = {"training": 1, "decoding": 5, "tiny_graph": 5}  # percent
 
 
@@ -63,21 +66,43 @@ def measure(build: Build, runner: Runner, file: str, table: Path) -> dict[str, A
     return seen
 
 
-def slowdown_figures(name: str, seen: dict[str, Any], table: Path, most: float) -> Iterator[Figure]:
-    steps = StepTimes(seen["monitored"], windows_of(table))
+def slowdowns_between_windows(build: Build, runner: Runner, file: str, stem: Path) -> list[float]:
+    """In percent, for each pair of a copy with a recorder and one without."""
+    plain = [*runner.command(file), "--seconds", str(TAKING_TURNS_S)]
+    plain += ["--share", str(stem.with_suffix(".lock"))]
+    tables = [stem.with_suffix(f".turns{n}.csv") for n in range(PAIRS)]
+    with contextlib.ExitStack() as stack:
+        runs = [
+            stack.enter_context(runner.started([*front, *plain], table.with_suffix(log)))
+            for table in tables
+            for front, log in (
+                ([build.monitor, "--explain", "-o", str(table)], ".log"),
+                ([], ".plain.log"),
+            )
+        ]
+        for run in runs:
+            run.process.wait()
+        truths = [run.result() for run in runs]
+    slowdowns = []
+    for table, recorded, unrecorded in zip(tables, truths[::2], truths[1::2]):
+        outside_s = statistics.median(StepTimes(recorded, windows_of(table)).untraced_steps_s())
+        slowdowns.append(100 * (outside_s / median_step_s(unrecorded) - 1))
+    return slowdowns
+
+
+def slowdown_figures(name: str, steps: StepTimes, between: list[float]) -> Iterator[Figure]:
     losses = steps.losses_s()
+    most = MAX_SLOWDOWN[name]
     if len(losses) < 2:
         yield Figure(f"{name}: slowdown", math.inf, "%", most, f"only {len(losses)} windows")
         return
+    inside, outside = 100 * steps.slowdown(), statistics.mean(between)
     margin = 200 * statistics.stdev(losses) * len(losses) ** 0.5 / steps.total_s
     basis = f"+- {margin:.2f} (two standard errors); {len(losses)} windows"
-    yield Figure(f"{name}: slowdown", 100 * steps.slowdown(), "%", most, basis)
-
-    outside_s = statistics.median(steps.untraced_steps_s())
-    plain_s = median_step_s(seen["unmonitored"])
-    basis = f"median steps of {1000 * outside_s:.4g} and {1000 * plain_s:.4g} ms, in two processes"
-    slower = 100 * (outside_s / plain_s - 1)
-    yield Figure(f"{name}: between windows, against no recorder", slower, "%", None, basis)
+    yield Figure(f"{name}: slowdown by the windows", inside, "%", None, basis)
+    basis = "the mean of " + " and ".join(f"{each:.2f}" for each in between)
+    yield Figure(f"{name}: slowdown between them", outside, "%", None, basis)
+    yield Figure(f"{name}: slowdown", inside + outside, "%", most)
 
 
 def recorder_figures(name: str, seen: dict[str, Any], table: Path) -> Iterator[Figure]:
@@ -107,21 +132,27 @@ def profiler_figures(name: str, seen: dict[str, Any]) -> Iterator[Figure]:
     yield Figure(f"{name}: torch.profiler's export", profiled["export_s"], "s", None, basis)
 
 
-def explain_cost(build: Build, folder: Path) -> Iterator[Figure]:
-    with tempfile.TemporaryDirectory() as cache:
-        runner = Runner(Path(cache))
-        runner.run_together(runner.preparation(f"{name}.py") for name in MAX_SLOWDOWN)
-        for name, most in MAX_SLOWDOWN.items():
-            table = folder.resolve() / f"{name}.csv"
+def cost_of(name: str) -> Check:
+    def check(build: Build, folder: Path) -> Iterator[Figure]:
+        table = folder.resolve() / f"{name}.csv"
+        with tempfile.TemporaryDirectory() as cache:
+            runner = Runner(Path(cache))
+            runner.run_together([runner.preparation(f"{name}.py")])
             try:
                 seen = measure(build, runner, f"{name}.py", table)
+                between = slowdowns_between_windows(build, runner, f"{name}.py", table)
             except FileNotFoundError as error:
                 yield Figure(f"failures of {name}", 1, "", 0, f"see its logs: {error}")
-                continue
-            yield from slowdown_figures(name, seen, table, most)
-            yield from recorder_figures(name, seen, table)
-            yield from profiler_figures(name, seen)
+                return
+        yield from slowdown_figures(name, StepTimes(seen["monitored"], windows_of(table)), between)
+        yield from recorder_figures(name, seen, table)
+        yield from profiler_figures(name, seen)
 
+    check.__name__ = name
+    return check
+
+
+CHECKS = [cost_of(name) for name in MAX_SLOWDOWN]
 
 if __name__ == "__main__":
-    sys.exit(run_benchmark(__doc__, [explain_cost]))
+    sys.exit(run_benchmark(__doc__, CHECKS))

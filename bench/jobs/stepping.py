@@ -3,12 +3,14 @@
 The result goes to truth.json. The job's command line may hold:
   --seconds S   how long the loop runs
   --wait        read a line of input after the imports, so that they can overlap another job
+  --share FILE  take turns on the GPU with the other jobs that are given this file to lock
   --profile     then run on under torch.profiler, and write its cost to profile.json
 """
 
 from __future__ import annotations
 
 import argparse
+import fcntl
 import json
 import sys
 import time
@@ -21,10 +23,12 @@ from typing import Any
 import torch
 
 PROFILED_S = 0.5  # longer profiles of tiny kernels take many seconds to export
+TIME_SLICE_S = 0.4
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--seconds", type=float, default=3.5)
 parser.add_argument("--wait", action="store_true")
+parser.add_argument("--share", type=argparse.FileType("a"))
 parser.add_argument("--profile", action="store_true")
 OPTIONS, _ = parser.parse_known_args()
 if OPTIONS.wait and not sys.stdin.readline():
@@ -50,6 +54,7 @@ class Loop:
         self.spans: dict[tuple[int, str | None], list[tuple[Any, Any]]] = defaultdict(list)
         self.profiler: Any = None
         self.is_over = False
+        self.slice_ends_s = 0.0
         self.restart(OPTIONS.seconds)
 
     def restart(self, seconds: float) -> None:
@@ -58,8 +63,18 @@ class Loop:
         self.deadline_s = self.start_s + seconds
         self.marks = [mark()]
 
+    def let_others_run(self) -> None:
+        """The wait lengthens one turn in each time slice, which leaves the median as it is."""
+        torch.cuda.synchronize()
+        fcntl.flock(OPTIONS.share, fcntl.LOCK_UN)
+        time.sleep(0.01)
+        fcntl.flock(OPTIONS.share, fcntl.LOCK_EX)
+        self.slice_ends_s = time.monotonic() + TIME_SLICE_S
+
     def end_turn(self) -> bool:
         """Returns whether the loop is over."""
+        if OPTIONS.share and time.monotonic() > self.slice_ends_s:
+            self.let_others_run()
         self.marks.append(mark())
         if time.monotonic() < self.deadline_s:
             return False

@@ -12,10 +12,12 @@ constexpr std::chrono::seconds usual_window_period{8};
 struct window_notice {
     micros begin{};
     micros end{};
+    bool has_counters = true;
 
     static void fields(auto& self, auto visit) {
         visit("begin", self.begin);
         visit("end", self.end);
+        visit("has_counters", self.has_counters);
     }
 };
 

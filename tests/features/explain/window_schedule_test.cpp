@@ -123,6 +123,29 @@ TEST(window_schedule, windows_grow_only_so_far_and_shrink_again) {
     EXPECT_EQ(windows.back().end - windows.back().begin, window_schedule::usual_length);
 }
 
+TEST(window_schedule, crowded_windows_are_short_until_the_work_changes) {
+    scheduled_job job;
+    job.finds = [](const window_notice& window) {
+        if (window.begin < 100s) return window_outcome::crowded;
+        return window.end - window.begin < 400ms ? window_outcome::no_step : window_outcome::steps;
+    };
+    const auto windows = job.run(200s);
+    EXPECT_NEAR(traced_share(windows, 10s, 100s), 0.25 / 8, 0.003);
+    EXPECT_EQ(windows.back().end - windows.back().begin, window_schedule::usual_length);
+}
+
+TEST(window_schedule, the_early_windows_have_counters_and_then_every_third_unless_crowded) {
+    const auto counted = [](const scheduled_job& job) {
+        std::string marks;
+        for (const window_notice& each : job.run(60s)) marks += each.has_counters ? 'c' : '-';
+        return marks;
+    };
+    scheduled_job job;
+    EXPECT_EQ(counted(job), "cccc--c--c");
+    job.finds = [](const window_notice&) { return window_outcome::crowded; };
+    EXPECT_EQ(counted(job), "ccc-------");
+}
+
 TEST(window_schedule, a_month_stays_within_the_size_limits_and_has_windows_to_its_end) {
     constexpr micros month = 24h * 30;
     for (const std::size_t bytes : {std::size_t{30'000}, std::size_t{1'500'000}}) {
@@ -139,7 +162,7 @@ TEST(window_schedule, a_month_stays_within_the_size_limits_and_has_windows_to_it
 }
 
 window_digest digest_with(std::int64_t steps, int op, std::int64_t count) {
-    return {.steps = steps, .ops = {op_total{op, count, 0.1}}};
+    return {.duration = 400ms, .steps = steps, .ops = {op_total{op, count, 0.1}}};
 }
 
 TEST(window_judge, a_window_without_steps_is_too_short_only_if_the_gpu_had_work) {
@@ -154,6 +177,14 @@ TEST(window_judge, steps_of_other_kernels_than_the_last_windows_are_parts_of_a_l
     EXPECT_EQ(judge.judge({digest_with(5, 2, 500)}, 1), window_outcome::no_step);
     EXPECT_EQ(judge.judge({digest_with(5, 2, 500)}, 1), window_outcome::steps);
     EXPECT_EQ(judge.judge({digest_with(50, 2, 500)}, 1), window_outcome::many_steps);
+}
+
+TEST(window_judge, a_window_is_crowded_only_with_both_tiny_steps_and_tiny_kernels) {
+    window_judge judge;
+    judge.judge({digest_with(5, 1, 500)}, 1);
+    EXPECT_EQ(judge.judge({digest_with(50, 1, 300'000)}, 1), window_outcome::many_steps);
+    EXPECT_EQ(judge.judge({digest_with(2000, 1, 6000)}, 1), window_outcome::many_steps);
+    EXPECT_EQ(judge.judge({digest_with(2000, 1, 300'000)}, 1), window_outcome::crowded);
 }
 
 }  // namespace

@@ -27,6 +27,7 @@ void window_samplers::start(std::size_t slot) {
 // A rank often has a bare context on GPU 0 beside its own GPU. Where the job's memory is unknown,
 // all GPUs pass.
 void window_samplers::announce(const window_notice& window) {
+    if (!window.has_counters) return;
     for (std::size_t slot = 0; slot < gpus_.size(); ++slot) {
         if (job_bytes_[slot] >= std::ranges::max(job_bytes_) / 2) start(slot);
     }

@@ -12,6 +12,9 @@ constexpr double mostly_idle = 0.2;
 // step. Two such windows then share less than this of their kernels' time.
 constexpr double min_shared_time = 0.6;
 constexpr std::int64_t plenty_of_steps = 32;
+// At these rates, half a window still holds a hundred steps.
+constexpr double crowded_steps_per_s = 500;
+constexpr double crowded_ops_per_s = 200'000;
 
 }  // namespace
 
@@ -22,8 +25,10 @@ window_result::outcome window_judge::judge(const std::vector<window_digest>& dig
     double total_s = 0;
     std::int64_t ops = 0;
     std::int64_t steps = 0;
+    double window_s = 0;
     for (const window_digest& digest : digests) {
         steps = std::max(steps, digest.steps);
+        window_s = std::max(window_s, to_seconds(digest.duration));
         for (const op_total& each : digest.ops) {
             shares[each.op] += each.time_s;
             total_s += each.time_s;
@@ -41,7 +46,10 @@ window_result::outcome window_judge::judge(const std::vector<window_digest>& dig
     }
     const bool is_first = std::exchange(last_shares_, std::move(shares)).empty();
     if (!is_first && shared < min_shared_time) return outcome::no_step;
-    return steps >= plenty_of_steps && !is_first ? outcome::many_steps : outcome::steps;
+    if (is_first || steps < plenty_of_steps) return outcome::steps;
+    const bool is_crowded = static_cast<double>(steps) >= crowded_steps_per_s * window_s &&
+                            static_cast<double>(ops) >= crowded_ops_per_s * window_s;
+    return is_crowded ? outcome::crowded : outcome::many_steps;
 }
 
 }  // namespace gpumon

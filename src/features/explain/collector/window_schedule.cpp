@@ -13,6 +13,9 @@ constexpr micros early_period = 1s;
 // A run without other ranks need not wait for a whole second to come round.
 constexpr micros lone_early_grid = 250ms;
 constexpr micros rest_between_windows = 500ms;
+// CUPTI needs about a core to decode the counters as fast as they come, which is most of what a
+// window costs us. So after the early windows, only one in so many has them.
+constexpr int windows_per_counted = 3;
 
 // Each doubling of a run's age gets at most this many windows and bytes. Thirty years are 24
 // doublings of a minute, so the windows never take more than 130 MB.
@@ -31,7 +34,8 @@ micros window_schedule::min_rest() const {
 }
 
 micros window_schedule::length() const {
-    return settings_.rapid_length.value_or(usual_length * (1 << doublings_));
+    if (settings_.rapid_length) return *settings_.rapid_length;
+    return is_crowded_ && doublings_ == 0 ? crowded_length : usual_length * (1 << doublings_);
 }
 
 bool window_schedule::is_early() const { return early_left_ > 0 && total_bytes_ < max_early_bytes; }
@@ -60,6 +64,7 @@ void window_schedule::saw_work(micros t) {
         fresh_start_ = t;
         early_left_ = early_windows;
         doublings_ = 0;
+        is_crowded_ = false;
     }
     last_work_ = std::max(t, last_work_.value_or(t));
 }
@@ -76,13 +81,17 @@ std::optional<window_notice> window_schedule::next(micros now) {
     }
     const micros begin = next_on_grid(grid, earliest);
     if (begin > now + max_lead) return std::nullopt;
+    bool has_counters = true;
     if (is_early()) {
         --early_left_;
         last_early_begin_ = begin;
+    } else {
+        // A crowded window's kernels are too brief for the counters to tell apart.
+        has_counters = !is_crowded_ && later_windows_++ % windows_per_counted == 0;
     }
     if (!first_begin_) first_begin_ = begin;
     last_end_ = begin + length();
-    return window_notice{begin, *last_end_};
+    return window_notice{begin, *last_end_, has_counters};
 }
 
 void window_schedule::add_result(const window_notice& window, const window_result& result) {
@@ -92,10 +101,11 @@ void window_schedule::add_result(const window_notice& window, const window_resul
     usual_bytes_ = std::max(static_cast<double>(result.bytes), 0.9 * usual_bytes_);
     if (window.begin < fresh_start_) return;
 
+    is_crowded_ = result.found == outcome::crowded;
     const bool has_present_length = window.end - window.begin == length();
     if (result.found >= outcome::steps) {
         windows_with_steps_ = std::min(windows_with_steps_ + 1, 2 * early_windows);
-        if (result.found == outcome::many_steps && has_present_length && doublings_ > 0)
+        if (result.found >= outcome::many_steps && has_present_length && doublings_ > 0)
             --doublings_;
         return;
     }

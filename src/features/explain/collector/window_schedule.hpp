@@ -18,6 +18,7 @@ struct window_result {
         no_step,  // or none that agrees with the previous window's, so the window was too short
         steps,
         many_steps,  // far more than are needed
+        crowded,     // with tiny steps and kernels, which are costly to trace and to reduce
     };
 
     outcome found = outcome::little_work;
@@ -28,6 +29,7 @@ struct window_result {
 class window_schedule {
 public:
     static constexpr std::chrono::milliseconds usual_length{450};
+    static constexpr std::chrono::milliseconds crowded_length{250};
     static constexpr int max_doublings = 5;
     // `next` gives a window this far ahead, and must be called several times in that range.
     static constexpr std::chrono::milliseconds min_lead{150};
@@ -64,6 +66,7 @@ private:
     std::optional<micros> first_begin_;
     std::optional<micros> last_end_;
     int doublings_ = 0;
+    bool is_crowded_ = false;
 
     int early_left_ = early_windows;
     micros last_early_begin_{};
@@ -73,6 +76,7 @@ private:
     int fresh_starts_left_ = 3;
     micros fresh_start_{};
     int windows_with_steps_ = 0;
+    int later_windows_ = 0;
 
     double usual_bytes_ = 0;
     std::size_t total_bytes_ = 0;

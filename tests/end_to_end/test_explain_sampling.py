@@ -75,6 +75,25 @@ def test_the_sensors_correct_how_many_occasional_stalls_the_windows_caught(monit
     assert report["steady"]["step"]["count"] == pytest.approx(850, rel=0.02)
 
 
+@pytest.mark.parametrize("lost_s", [0.2, 3])
+def test_the_count_of_launches_shows_how_often_a_windows_stall_came(monitor, lost_s):
+    """The stall hits a line that every step has, and the sensors count it as busy."""
+    job = loop_at(1)
+
+    def counted(t):
+        if t == 19:
+            return window(job, t, steps=5, idle=[(35, 40, 0.2)]) | {"steps": 0, "step_s": []}
+        first = round((t - lost_s * (t > 19)) / STEP_S * 500)
+        return window(job, t) | {
+            "numbered_launches": 5000,
+            "first_mark": {"t_s": t, "number": first},
+            "last_mark": {"t_s": t + 10 * STEP_S, "number": first + 5000},
+        }
+
+    report = report_of(monitor, job, [counted(t) for t in TIMES])
+    assert idle_s(report) == pytest.approx(lost_s, rel=0.25)
+
+
 def test_stalls_that_no_window_caught_are_idle_time_without_a_line(monitor):
     job = loop_at(0.8)
     report = report_of(monitor, job, [window(job, t) for t in TIMES])

@@ -81,6 +81,32 @@ window_sum sum_with_one_step(std::vector<window_sum> windows) {
     return add_up_windows(windows);
 }
 
+// How long a stretch's launches would have taken at the pace of the windows beside it.
+double seconds_at_traced_pace(const untraced_stretch& stretch) {
+    return stretch.launches * (stretch.sides[0].launch_s + stretch.sides[1].launch_s) / 2;
+}
+
+// A window without steps may have met a stall that never came again. The count of launches shows
+// how much time the job lost in the stretch around it, and so how much it can stand for at most.
+double most_time_like(const window_sum& window, const window_sum& all,
+                      const std::vector<untraced_stretch>& stretches) {
+    const auto around = std::ranges::find_if(stretches, [&](const untraced_stretch& each) {
+        return each.span.overlap_with(window.span) == window.span.length();
+    });
+    if (window.steps > 0 || all.steps == 0 || around == stretches.end() || stretches.size() < 2)
+        return INFINITY;
+    const double lost_share =
+        1 - window.launches * all.stepped_s / all.stepped_launches / window.observed_s;
+    if (lost_share <= 0) return INFINITY;
+    double untraced_pace = 1;  // against the traced pace, in the quickest stretch
+    for (const untraced_stretch& each : stretches) {
+        untraced_pace =
+            std::min(untraced_pace, to_seconds(each.span.length()) / seconds_at_traced_pace(each));
+    }
+    return (to_seconds(around->span.length()) - untraced_pace * seconds_at_traced_pace(*around)) /
+           lost_share;
+}
+
 }  // namespace
 
 void window_history::note_marks(const window_digest& digest, const window_sum& sum) {
@@ -150,6 +176,7 @@ window_sum window_history::within(time_interval loop, bool do_all_agree) const {
 
 window_sum window_history::sample_of(time_interval loop) const {
     std::vector<window_sum> windows = sums_in(loop);
+    const window_sum all = sum_with_one_step(windows);
     std::vector<double> stands_for_s;
     double all_s = 0;
     double observed_s = 0;
@@ -158,8 +185,9 @@ window_sum window_history::sample_of(time_interval loop) const {
         const time_interval own = windows[i].span;
         const nanos until =
             i + 1 < windows.size() ? own.end + (windows[i + 1].span.begin - own.end) / 2 : loop.end;
-        stands_for_s.push_back(
-            std::max(to_seconds(until - std::exchange(from, until)), windows[i].observed_s));
+        const double nearest_s = to_seconds(until - std::exchange(from, until));
+        stands_for_s.push_back(std::max(
+            std::min(nearest_s, most_time_like(windows[i], all, untraced_)), windows[i].observed_s));
         all_s += stands_for_s.back();
         observed_s += windows[i].observed_s;
     }

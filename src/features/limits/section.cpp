@@ -69,14 +69,18 @@ void add_brief_verdict(section& into, const summary& job) {
         into.add_paragraph("", "Also " + join(rest, ", ") + ": see report --json or --html.");
     into.add(verdict_list(job.judged, 0, max_undecided_on_screen));
 
+    // Neighbours can differ in their readings and still have one limit, which is all that this shows.
     std::vector<std::string> phases;
-    phases.reserve(job.phases.size());
-    for (const phase& each : job.phases)
-        phases.push_back(
-            formatted("{} for {}", each.limit, duration_text(to_seconds(each.duration))));
-    if (phases.size() > max_phases_on_screen) {
+    for (auto each = job.phases.begin(); each != job.phases.end();) {
+        const std::string& limit = each->limit;
+        double seconds = 0;
+        for (; each != job.phases.end() && each->limit == limit; ++each)
+            seconds += to_seconds(each->duration);
+        phases.push_back(formatted("{} for {}", limit, duration_text(seconds)));
+    }
+    if (const std::size_t count = phases.size(); count > max_phases_on_screen) {
         phases.resize(max_phases_on_screen);
-        phases.back() = formatted("{} more", job.phases.size() - max_phases_on_screen + 1);
+        phases.back() = formatted("{} more", count - max_phases_on_screen + 1);
     }
     if (phases.size() > 1) into.add_paragraph("Phases", join(phases, ", then "));
 }

@@ -66,6 +66,14 @@ def test_a_short_loop_gets_windows_with_untraced_time_between_them(monitor):
     assert sum(e.get("name") == "a" for e in events) >= len(kept)
 
 
+def test_a_window_waits_for_launches_while_the_gpu_runs_what_was_queued_before(monitor):
+    burst = STEP.split(",")[:2] * 30
+    explain(monitor, "kernel:first:1:10:0", "sync", "sleep:3000", *burst, "sync", "sleep:600")
+    (digest,) = digests(monitor)
+    assert digest["steps"] >= 28
+    assert digest["t_s"] - digest["traced_from_s"] < 0.1  # the wait is no part of it
+
+
 def test_ranks_open_their_windows_on_the_wall_clocks_seconds(monitor):
     monitor.env.update(PMI_RANK="0", PMI_SIZE="2")
     explain(monitor, f"loop:1:{STEP}", flags=["-o", "%r.csv"])

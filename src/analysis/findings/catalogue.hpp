@@ -90,6 +90,7 @@ struct stall {
     std::optional<double> joules = {};
     std::optional<double> steps = {};  // in the loop
     bool is_from_windows = false;
+    bool is_partly_in_via = false;
 };
 
 // The next four rest on the windows of --explain. In each, `seconds` and `steps` are over the
@@ -286,7 +287,10 @@ struct no_tensor_cores : kernel_group {};
 // cuBLAS fell back on slow kernels, because the rows of a matrix were not aligned to 16 bytes.
 struct unaligned_products : kernel_group {};
 // A framework launched a kernel for each cast and elementwise operator.
-struct unfused_kernels : kernel_group {};
+struct unfused_kernels : kernel_group {
+    bool are_cupys = false;
+    bool are_tiny = false;  // so that their time is mostly that of starting and ending
+};
 // cuDNN converted between NCHW and NHWC.
 struct layout_changes : kernel_group {};
 

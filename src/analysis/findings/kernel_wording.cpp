@@ -105,9 +105,11 @@ finding finding_of(const evidence::unaligned_products& seen, const evidence::loo
 
 finding finding_of(const evidence::unfused_kernels& seen, const evidence::loop_time& loop) {
     std::string text = formatted(
-        "Casts and elementwise kernels ({}) each make a pass over memory: fuse them, as "
-        "torch.compile and cupy.fuse do.",
-        members_text(seen, 3));
+        "Casts and elementwise kernels ({}) {}: fuse them, as {} does{}.", members_text(seen, 3),
+        seen.are_tiny ? "are so small that they hardly use the GPU"
+                      : "each make a pass over memory",
+        seen.are_cupys ? "cupy.fuse" : "torch.compile",
+        seen.are_tiny ? ", or give them larger inputs" : "");
     return with_ceiling(
         about_kernels(finding_id::unfused_kernels, std::move(text), seen.gpus, seen.seconds, loop),
         seen.seconds, likely_with_fusion, loop);

@@ -103,7 +103,11 @@ private:
         if (seen_.is_of_whole_run && seen_.share > 0.995)
             return text + ": check that the job uses this hardware, or ask for less.";
         found_.gain_s = each_s;
-        return text + host + ": " + how_to_place() + ".";
+        // The windows of --explain open only while the GPU works.
+        return formatted("{}{}: {}.", text, host,
+                         seen_.has_stacks ? how_to_place()
+                                          : "the readings do not show why; regions around the "
+                                            "job's stages would show which of them was running");
     }
 
     std::string waiting() {

@@ -78,11 +78,13 @@ std::string stall_text(const evidence::stall& seen) {
         return formatted(
             "{}waiting {}{}{}", in_pauses,
             via.empty() ? "" : (via.starts_with("the ") ? "for " : "in ") + via + " ", at,
-            seen.workers ? ", while the others spent " + workers_text(*seen.workers) : "");
+            seen.workers ? ", while the job's workers spent " + workers_text(*seen.workers) : "");
     }
     if (seen.why == cause::compiling)
         return formatted("{}while {} compiled {}", in_pauses, via, at);
     if (seen.why == cause::importing) return "importing modules " + at;
+    if (seen.is_partly_in_via)
+        return formatted("{}while the host was computing {}, partly in {}", in_pauses, at, via);
     if (via.starts_with("the ")) return formatted("while {} ran, {}", via, at);
     if (via.find(' ') != std::string::npos) return formatted("{}{} {}", in_pauses, via, at);
     if (!via.empty()) return formatted("in {}{} {}", calls, via, at);
@@ -97,6 +99,9 @@ const char* advice_on_compiling(const evidence::stall& seen) {
     if (seen.via == "jax.jit")
         return "pad the inputs to one shape and keep static arguments the same; "
                "JAX_EXPLAIN_CACHE_MISSES=1 says what changed";
+    if (seen.via == "numba.jit")
+        return "define the function once, outside the loop, and pass what changes as arguments of "
+               "the same types";
     return "keep the shapes and constants the same, so that it compiles once";
 }
 

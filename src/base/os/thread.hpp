@@ -53,7 +53,7 @@ private:
     std::atomic<std::uint32_t> is_raised_{0};  // a futex
 };
 
-// The same as an eventfd, which can be polled with others, but makes a wait cost more.
+// Like wakeup_flag, but it can be polled beside other descriptors, and a wait costs more.
 class wakeup_fd {
 public:
     wakeup_fd();

@@ -25,6 +25,8 @@ using namespace std::chrono_literals;
 
 // A batch leaves just after a row, so that the row is in it and the caches are still warm.
 constexpr micros batch_offset = 3ms;
+// Batches are a fifth of the cost of `--metrics basic`, which is chosen for being cheap.
+constexpr micros basic_batch_period = 900ms;
 
 class sampling_service {
 public:
@@ -59,9 +61,9 @@ private:
     micros batch_period() const {
         // Windows open when the rows show work, and a short job cannot wait long for that.
         if (request_.has_windows) return 100ms;
-        // Batches are a fifth of the cost of `--metrics basic`, which is chosen for its cost.
-        return request_.choice.power_buffer || request_.is_watched ? sampling_process::batch_period
-                                                                   : 900ms;
+        const bool is_basic = request_.choice.metrics == metric_set::up_to(tier::basic);
+        return is_basic && !request_.is_watched ? basic_batch_period
+                                                : sampling_process::batch_period;
     }
 
     void begin_discovery() {

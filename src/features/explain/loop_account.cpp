@@ -127,7 +127,7 @@ double time_added_by_tracing(loop_account& made, double traced_s, double working
                                     : is_even         ? most_added_to_long_kernels
                                                       : 0;
     added_s = std::min(added_s, overhead_in(made) + share_of_kernels * made.busy.total_s());
-    if (is_exact && traced_s > added_s)
+    if (made.cost && traced_s > added_s)
         made.cost->slowdown = std::min(made.cost->slowdown, traced_s / (traced_s - added_s));
     return added_s;
 }
@@ -190,6 +190,25 @@ void fit_to_sensors(loop_account& made, const gpu_load& sensed, double loop_s) {
     }
 }
 
+// A pause belongs to the step in which it came, though the windows seldom hold one.
+void add_pauses_to_slowest(step_summary& step, const std::vector<idle_line>& lines) {
+    std::vector<std::pair<double, double>> paused;  // such a step's length, and their share
+    for (const idle_line& line : lines) {
+        if (const auto count = static_cast<double>(line.pauses.value_or(0)); count > 0)
+            paused.emplace_back(step.median_s + line.paused_s / count,
+                                count / static_cast<double>(step.count));
+    }
+    std::ranges::sort(paused, std::greater{});
+    double share = 0;
+    for (const auto& [seconds, part] : paused) {
+        if (seconds <= window_sum::slow_step_ratio * step.median_s) break;
+        share += part;
+        step.max_s = std::max(step.max_s.value_or(0), seconds);
+        step.slow_share = std::max(step.slow_share.value_or(0), std::min(share, 1.0));
+        if (share >= 0.01) step.p99_s = std::max(step.p99_s.value_or(0), seconds);
+    }
+}
+
 // Tracing added `added_s` to the windows' `traced_s`.
 void add_step(loop_account& made, double loop_s, double traced_s, double added_s) {
     const window_sum& sum = made.observed;
@@ -206,8 +225,11 @@ void add_step(loop_account& made, double loop_s, double traced_s, double added_s
     made.step->median_s = sum.slow_steps_s < max_slow_time_of_even_steps * sum.stepped_s
                               ? std::min(made.step->median_s, kept * made.step->mean_s)
                               : kept * made.step->median_s;
-    for (double* seconds : {&made.step->p99_s, &made.step->max_s})
-        *seconds = std::max(*seconds - added_to_step_s, made.step->median_s);
+    for (std::optional<double>* seconds : {&made.step->p99_s, &made.step->max_s})
+        *seconds = std::max(**seconds - added_to_step_s, made.step->median_s);
+    // CUPTI now and then holds up a step of tiny kernels, to hand over its records.
+    if (has_short_kernels(sum) && sum.slow_steps_s > 0 && sum.slow_steps_s < 2 * added_s)
+        made.step->p99_s = made.step->max_s = made.step->slow_share = std::nullopt;
     made.step->count = std::llround(*made.steps);
     made.step->mean_s = loop_s / *made.steps;
     made.step->is_estimated = true;
@@ -231,11 +253,11 @@ std::optional<step_summary> traced_step(const window_sum& sum, double loop_s) {
     const double mean_s = sum.stepped_s / sum.steps;
     step_summary step{.count = std::llround(loop_s / mean_s),
                       .median_s = sum.step_s.quantile(0.5).value_or(0),
-                      .p99_s = sum.step_s.quantile(0.99).value_or(0),
                       .mean_s = mean_s,
+                      .p99_s = sum.step_s.quantile(0.99).value_or(0),
                       .max_s = sum.step_s.quantile(1).value_or(0)};
-    if (const auto slow = sum.step_s.count_above(window_sum::slow_step_ratio * step.median_s))
-        step.slow_share = static_cast<double>(slow) / static_cast<double>(sum.step_s.count());
+    const auto slow = sum.step_s.count_above(window_sum::slow_step_ratio * step.median_s);
+    step.slow_share = static_cast<double>(slow) / static_cast<double>(sum.step_s.count());
     return step;
 }
 
@@ -265,6 +287,7 @@ std::optional<loop_account> account_for_loop(const window_history& history,
     extrapolate(made, working_s - added_s, run, loop);
     fit_to_sensors(made, run.load.sum(loop.begin, loop.end), run.loop_time().seconds);
     if (run.steady) add_step(made, run.loop_time().seconds, traced_s, added_s);
+    if (made.step) add_pauses_to_slowest(*made.step, run.idle_by_line);
     return made;
 }
 

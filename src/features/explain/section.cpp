@@ -26,13 +26,15 @@ std::string calls_text(double count, std::string_view one, std::string_view seve
 }
 
 fact steps_fact(const step_summary& step) {
-    std::string detail = "p99 " + duration_text(step.p99_s);
+    std::vector<std::string> details;
     // The next line accounts for the mean step, which would otherwise seem not to add up.
     if (std::abs(step.mean_s / step.median_s - 1) >= 0.01)
-        detail = formatted("mean {}, {}", duration_text(step.mean_s), detail);
-    if (step.slow_share > 0)
-        detail += formatted("; {} are slow, up to {}", share_text(step.slow_share),
-                            duration_text(step.max_s));
+        details.push_back("mean " + duration_text(step.mean_s));
+    if (step.p99_s) details.push_back("p99 " + duration_text(*step.p99_s));
+    std::string detail = join(details, ", ");
+    if (step.slow_share > 0 && step.max_s)
+        detail += formatted("{}{} are slow, up to {}", detail.empty() ? "" : "; ",
+                            share_text(*step.slow_share), duration_text(*step.max_s));
     return {"Steps",
             formatted("{}{} of {}", step.is_estimated ? "about " : "", step.count,
                       duration_text(step.median_s)),

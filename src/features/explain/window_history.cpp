@@ -46,8 +46,9 @@ double share_outside_step(const window_sum& window, const window_sum& steps) {
 // A window that disagrees about the step was either too short for it, or fell in other work.
 void set_apart_from_step(window_sum& window, const window_sum& steps) {
     const double other = share_outside_step(window, steps);
-    window.other_work_s = other * window.observed_s;
+    window.other_work_s = other * std::min(window.busy.total_s(), window.observed_s);
     window.other_work_launches = other * window.launches;
+    window.other_work_waits = other * window.wait_count();
     // This is the window's true length, whatever its weight.
     const double length_s = to_seconds(window.span.length());
     if (window.steps == 0 && length_s * steps.steps >= steps_that_must_fit * steps.stepped_s)

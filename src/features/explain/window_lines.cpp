@@ -185,7 +185,7 @@ std::vector<gpu_line> work_by_call(const window_sum& sum, const frame_tree& fram
         // The heavy line may launch work itself, or call several functions. It then stays whole.
         if (depth > 0 &&
             time_of_main_function(stacks, depth) < loop_function_share * lines[0].time_s)
-            return lines;
+            return lines[0].is_users ? lines : std::vector<gpu_line>{};
         lines.clear();
         for (const auto& [stack, seconds] : stacks) {
             const auto callee = std::find_if(stack.begin() + std::ptrdiff_t(depth) + 1, stack.end(),

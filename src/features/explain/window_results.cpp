@@ -86,13 +86,11 @@ void set_step(summary& run, const loop_account& account) {
     const double steps = *account.steps;
     run.steady->step = account.step;
     const window_sum& sum = account.observed;
-    double synchronisations = 0;
-    for (const auto& [frame, time] : sum.waits) synchronisations += time.count;
     const double per_step = account.count_scale / steps;
     const double busy_s = account.busy.total_s() / steps;
-    run.step_work = {.launches = sum.launches * per_step,
+    run.step_work = {.launches = (sum.launches - sum.other_work_launches) * per_step,
                      .graph_launches = sum.graph_launches * per_step,
-                     .synchronisations = synchronisations * per_step,
+                     .synchronisations = (sum.wait_count() - sum.other_work_waits) * per_step,
                      .busy_s = busy_s,
                      .idle_s = std::max(account.step->mean_s - busy_s, 0.0),
                      .between_kernels_s = account.between_kernels_s / steps,
@@ -130,6 +128,9 @@ void add_window_results(summary& run, const window_histories& windows, const fra
     run.coverage = widest_coverage(windows);
     const explained_gpus gpus = explain_gpus(run, windows, frames);
     if (gpus.empty()) return;
+    // Windows of the start-up and the shutdown have no part in the figures.
+    if (const window_sum& used = gpus[0].account.observed; !run.is_profile)
+        run.coverage = {used.windows, used.observed_s};
     const explained_gpus pace_setters = busiest_of_each_process(gpus, windows);
     set_idle_lines(run, pace_setters);
     set_gpu_time(run, gpus, frames);

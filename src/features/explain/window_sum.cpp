@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::array summed_figures = {
     &window_sum::observed_s,         &window_sum::steps,        &window_sum::stepped_s,
-    &window_sum::stepped_launches,   &window_sum::other_work_s, &window_sum::other_work_launches,
+    &window_sum::stepped_launches,   &window_sum::other_work_s, &window_sum::other_work_launches, &window_sum::other_work_waits,
     &window_sum::stepless_s,         &window_sum::launches,     &window_sum::graph_launches,
     &window_sum::numbered_launches,  &window_sum::ops,          &window_sum::between_kernels_s,
     &window_sum::unexplained_idle_s, &window_sum::slow_steps_s};
@@ -85,6 +85,12 @@ window_sum window_sum::of(const window_digest& digest) {
                             {each.name, each.passes, sane(each.time_s) / sane(each.passes)});
     }
     return sum;
+}
+
+double window_sum::wait_count() const {
+    double count = 0;
+    for (const auto& [frame, time] : waits) count += time.count;
+    return count;
 }
 
 void window_sum::merge(const window_sum& other) {

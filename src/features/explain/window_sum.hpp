@@ -39,9 +39,10 @@ struct window_sum {
     double stepped_launches = 0;
     double slow_steps_s = 0;  // in steps that are slow for their own window
     quantile_sketch step_s;
-    // These two are of work that is no part of the step, such as validation.
+    // These three are of work that is no part of the step, such as validation.
     double other_work_s = 0;
     double other_work_launches = 0;
+    double other_work_waits = 0;
     double stepless_s = 0;  // in windows that had room for a few steps, but showed none
 
     double launches = 0;
@@ -61,6 +62,7 @@ struct window_sum {
     void merge(const window_sum& other);
     // Multiplies every time and count.
     void scale(double factor);
+    double wait_count() const;
     double launches_per_step() const { return stepped_launches / steps; }
     // Any other launch queues one op, or very few.
     bool is_mostly_graphs() const { return graph_launches > 0 && ops > 2 * launches; }

@@ -2,6 +2,7 @@
 
 #include "analysis/activity_readings.hpp"
 #include "features/explain/step_view.hpp"
+#include "features/explain/window_history.hpp"
 #include "features/kernels/classes.hpp"
 #include "features/kernels/findings.hpp"
 #include "features/kernels/kernel_findings.hpp"
@@ -9,6 +10,11 @@
 #include "features/summary.hpp"
 
 namespace gpumon {
+namespace {
+
+time_interval span_of(const auto& window) { return {window.t, window.t + window.duration}; }
+
+}  // namespace
 
 kernels_feature::analyser::analyser(const run_facts& facts) {
     for (const device& gpu : facts.gpus) {
@@ -73,17 +79,38 @@ void kernels_feature::analyser::add(const gpu_op_event& op, const run_state& sta
 }
 
 void kernels_feature::analyser::add(const window_digest& digest, const run_state& /*state*/) {
-    const time_interval span{digest.t, digest.t + digest.duration};
-    const int gpu = digest.gpu.value_or(gpu_op_event::no_gpu);
     work_mix mix;
     for (const op_total& total : digest.ops) {
-        known_op* known = find_op(total.op);
-        if (known == nullptr) continue;
-        known->windowed.add(total, span, sm_count_of(gpu));
-        if (known->is_kernel) mix.add(known->traits, total.time_s);
+        const known_op* known = find_op(total.op);
+        if (known != nullptr && known->is_kernel) mix.add(known->traits, total.time_s);
     }
-    work_.add_window(span, mix);
-    gap_summary& gaps = window_gaps_[gpu];
+    work_.add_window(span_of(digest), mix);
+    const auto inner = edge_digests_.add({.t = digest.t,
+                                          .duration = digest.duration,
+                                          .gpu = digest.gpu,
+                                          .kernels_s = digest.kernels_s,
+                                          .communication_s = digest.communication_s,
+                                          .copies_s = digest.copies_s,
+                                          .gaps = digest.gaps,
+                                          .ops = digest.ops});
+    if (inner) tally(*inner, inner_windows_);
+}
+
+void kernels_feature::analyser::add(const window_counters& fitted, const run_state& state) {
+    for (std::size_t slot = 0; slot < pipes_.size() && fitted.sm_clock_mhz; ++slot) {
+        if (state.facts().gpus[slot].index == fitted.gpu)
+            pipes_[slot].add_counted_clock(*fitted.sm_clock_mhz, span_of(fitted));
+    }
+    if (const auto inner = edge_counters_.add(fitted)) tally(*inner, inner_windows_);
+}
+
+void kernels_feature::analyser::tally(const window_digest& digest, window_tallies& into) const {
+    const int gpu = digest.gpu.value_or(gpu_op_event::no_gpu);
+    for (const op_total& total : digest.ops) {
+        if (const auto place = places_.find(total.op); place != places_.end())
+            into.ops[place->second].add(total, span_of(digest), sm_count_of(gpu));
+    }
+    gap_summary& gaps = into.gaps[gpu];
     const double busy_s = digest.kernels_s + digest.communication_s + digest.copies_s;
     gaps.gpu = digest.gpu;
     gaps.busy_s += busy_s;
@@ -91,15 +118,31 @@ void kernels_feature::analyser::add(const window_digest& digest, const run_state
     gaps.gaps += std::clamp<std::int64_t>(digest.gaps, 0, INT32_MAX);
 }
 
-void kernels_feature::analyser::add(const window_counters& fitted, const run_state& state) {
-    for (std::size_t slot = 0; slot < pipes_.size() && fitted.sm_clock_mhz; ++slot) {
-        if (state.facts().gpus[slot].index == fitted.gpu)
-            pipes_[slot].add_counted_clock(*fitted.sm_clock_mhz,
-                                           {fitted.t, fitted.t + fitted.duration});
-    }
+void kernels_feature::analyser::tally(const window_counters& fitted, window_tallies& into) const {
     for (const op_unit_shares& each : fitted.ops) {
-        if (known_op* known = find_op(each.op)) known->counters.add(each);
+        if (const auto place = places_.find(each.op); place != places_.end())
+            into.counters[place->second].add(each);
     }
+}
+
+// If no window lies in the loop, they all count.
+kernels_feature::analyser::window_tallies kernels_feature::analyser::tallies_of_loop(
+    const summary& run) const {
+    const auto is_in_loop = [&](const auto& window) {
+        return run.steady && is_mostly_in(span_of(window), run.steady->interval());
+    };
+    const bool takes_all = has_trace_ || run.is_profile ||
+                           (inner_windows_.gaps.empty() &&
+                            std::ranges::none_of(edge_digests_.held(), is_in_loop));
+    window_tallies all = inner_windows_;
+    const auto tally_held = [&](const auto& edges) {
+        for (const auto& window : edges.held()) {
+            if (takes_all || is_in_loop(window)) tally(window, all);
+        }
+    };
+    tally_held(edge_digests_);
+    tally_held(edge_counters_);
+    return all;
 }
 
 void kernels_feature::analyser::add(const row& sample, const run_state& state) {
@@ -122,15 +165,17 @@ void kernels_feature::analyser::label_ops(step_view& steps) const {
 void kernels_feature::analyser::finish(summary& run, const run_state& state) const {
     const std::int64_t lost = state.end().lost_activities + undefined_;
     if (ops_.empty() && lost == 0) return;
+    window_tallies windows = tallies_of_loop(run);
     trace_summary& all = run.trace.emplace(
-        trace_summary{.lost = lost, .is_from_windows = !has_trace_ && !window_gaps_.empty()});
-    for (const known_op& op : ops_) {
-        const op_tally& tally = has_trace_ ? op.traced : op.windowed;
+        trace_summary{.lost = lost, .is_from_windows = !has_trace_ && !windows.gaps.empty()});
+    for (std::size_t place = 0; place < ops_.size(); ++place) {
+        const known_op& op = ops_[place];
+        const op_tally& tally = has_trace_ ? op.traced : windows.ops[place];
         if (tally.count() == 0) continue;
         if (op.is_kernel) {
             kernel_summary& kernel = all.kernels.emplace_back(tally.as_kernel(op.definition));
             kernel.traits = op.traits;
-            op.counters.describe(kernel);
+            windows.counters[place].describe(kernel);
         } else if (op.definition.type == gpu_op_type::paging) {
             tally.add_to_paging(op.definition, all.managed_memory ? *all.managed_memory
                                                                   : all.managed_memory.emplace());
@@ -141,7 +186,7 @@ void kernels_feature::analyser::finish(summary& run, const run_state& state) con
     if (run.drawn_steps) label_ops(*run.drawn_steps);
     all.sort_by_time();
     if (all.is_from_windows) {
-        for (const auto& [gpu, gaps] : window_gaps_) all.gaps.push_back(gaps);
+        for (const auto& [gpu, gaps] : windows.gaps) all.gaps.push_back(gaps);
     } else {
         all.gaps = idle_gaps(gaps_).finish();
     }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analysis/name_budget.hpp"
+#include "features/kernels/edge_windows.hpp"
 #include "features/kernels/idle_gaps.hpp"
 #include "features/kernels/op_tally.hpp"
 #include "features/kernels/work_history.hpp"
@@ -33,8 +34,12 @@ private:
         bool is_kernel = false;
         kernel_traits traits = {};
         op_tally traced = {};
-        op_tally windowed = {};
-        kernel_counters counters = {};
+    };
+    // What windows showed. Ops are keyed by their places in `ops_`.
+    struct window_tallies {
+        std::map<std::size_t, op_tally> ops;
+        std::map<std::size_t, kernel_counters> counters;
+        std::map<int, gap_summary> gaps;  // by the GPU's index
     };
 
     // An op's type, name and host memory. Builds of one kernel have the same key.
@@ -47,6 +52,9 @@ private:
     // Null if the op has no definition.
     known_op* find_op(int id);
     std::optional<int> sm_count_of(int gpu) const;
+    void tally(const window_digest& digest, window_tallies& into) const;
+    void tally(const window_counters& fitted, window_tallies& into) const;
+    window_tallies tallies_of_loop(const summary& run) const;
     void label_ops(step_view& steps) const;
 
     std::vector<known_op> ops_;
@@ -58,7 +66,9 @@ private:
     bool has_trace_ = false;
 
     idle_gaps gaps_;
-    std::map<int, gap_summary> window_gaps_;  // by the GPU's index
+    edge_windows<window_digest> edge_digests_;
+    edge_windows<window_counters> edge_counters_;
+    window_tallies inner_windows_;
     work_history work_;
     std::map<int, int> sm_counts_;     // by the GPU's index
     std::vector<pipe_history> pipes_;  // by slot; empty if no card's pipes are known

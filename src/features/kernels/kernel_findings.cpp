@@ -22,6 +22,7 @@ constexpr double min_communication_share = 0.15;
 constexpr double min_kernels_s = 0.25;
 // A shorter kernel's time is mostly that of starting and ending, whatever it does.
 constexpr double min_tunable_kernel_s = 20e-6;
+constexpr double max_tiny_kernel_s = 3e-6;
 // With more than this many ops running at a time, a small kernel leaves its SMs to others.
 constexpr double max_concurrency = 1.15;
 // One operator alone has nothing to be fused with.
@@ -122,9 +123,15 @@ private:
         const auto group = group_of([](const kernel_summary& kernel) {
             return kernel.traits.role == kernel_role::unfused;
         });
-        if (group.seconds >= min_unfused_share * loop_.seconds &&
-            group.longest[0].second <= max_share_of_one_operator * group.seconds)
-            add_with_line(finding_of(evidence::unfused_kernels{group}, loop_), group.seconds);
+        if (group.seconds < min_unfused_share * loop_.seconds ||
+            group.longest[0].second > max_share_of_one_operator * group.seconds)
+            return;
+        const auto tiny = group_of([](const kernel_summary& kernel) {
+            return kernel.traits.role == kernel_role::unfused && kernel.mean_s < max_tiny_kernel_s;
+        });
+        const evidence::unfused_kernels seen{group, group.longest[0].first.starts_with("cupy_"),
+                                             2 * tiny.seconds > group.seconds};
+        add_with_line(finding_of(seen, loop_), group.seconds);
     }
 
     void add_layout_changes() {

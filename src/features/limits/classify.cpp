@@ -8,6 +8,7 @@ namespace {
 constexpr double idle_below = 0.03;
 constexpr double waiting_below = 0.7;
 constexpr double few_sms_below = 0.7;
+constexpr double all_sms_from = 0.9;
 constexpr double very_few_sms_below = 0.55;
 constexpr double communicating_at_bytes_per_s = 5e9;
 constexpr double dram_bound_at = 0.6;
@@ -50,6 +51,11 @@ bool is_link_bound(const readings& means, const device& gpu, double busy) {
 }
 
 behaviour classify_kernels(const readings& means, double busy) {
+    // Utilisation lags, and so counts the edges of a burst of work as busy. The engine's activity
+    // is of the same moments as the SMs'.
+    if (const auto engine = means[metric::gr_engine_active];
+        engine >= 0.3 && means[metric::sm_active] >= all_sms_from * *engine)
+        busy = std::min(busy, std::max(*engine, *means[metric::sm_active]));
     const auto dram = means[metric::dram_active];
     if (dram ? *dram >= dram_bound_at * busy
              : means[metric::memory_util].value_or(0) >= likely_dram_bound_at * busy) {

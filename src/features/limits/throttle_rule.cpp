@@ -8,8 +8,8 @@
 namespace gpumon {
 namespace {
 
-// A power cap that costs less of the clock than this is not worth a finding.
-constexpr double min_clock_lost = 0.02;
+// A power cap that costs less of the time than this is not worth a finding.
+constexpr double min_time_lost = 0.02;
 
 struct throttled_group {
     std::vector<int> gpus;
@@ -47,8 +47,10 @@ void add_throttling(verdict& out, const history_slice& history, const std::vecto
         if (health.free_clock_mhz < clock.value_or(2) - 1)
             health.free_clock_mhz = gpus[slot].max_sm_clock_mhz.value_or(0);
         const std::size_t reason = main_reason(health);
-        const bool costs_nothing =
-            health.free_clock_mhz > 0 && clock > health.free_clock_mhz * (1 - min_clock_lost);
+        const double busy =
+            (loop != nullptr ? loop->gpus[slot].health : health).util.value().value_or(1);
+        const bool costs_nothing = health.free_clock_mhz > 0 && clock &&
+                                   busy * (1 - *clock / health.free_clock_mhz) < min_time_lost;
         if (costs_nothing && throttle_reasons.at(reason).name == "sw_power_cap") continue;
         throttled_group& group = groups[{reason, std::lround(5 * clock.value_or(0) / fastest)}];
         group.gpus.push_back(gpus[slot].index);

@@ -24,6 +24,8 @@ bool is_worth_a_finding(const evidence::stall& stall, double loop_s) {
                                      min_stall_share * loop_s);
 }
 
+constexpr double min_share_of_named_call = 0.85;
+
 bool is_same_stall(const evidence::stall& stall, const idle_line& line) {
     if (stall.why != (line.cause ? find_cause(*line.cause) : std::nullopt)) return false;
     if (stall.why == cause::loading || stall.why == cause::importing) return true;
@@ -100,6 +102,15 @@ std::vector<evidence::stall> stalls_in(const std::vector<idle_line>& lines) {
         same->autotuning_s += line.autotuning_s;
         same->is_lower_bound = same->is_lower_bound || line.is_lower_bound;
         add_known(same->joules, line.energy_j);
+    }
+    // A line that computes in several functions is not named for one of them.
+    for (evidence::stall& stall : stalls) {
+        double in_via_s = 0;
+        for (const idle_line& line : lines) {
+            if (is_same_stall(stall, line) && line.via == stall.via) in_via_s += line.time_s;
+        }
+        stall.is_partly_in_via = stall.why == cause::computing && !stall.via.empty() &&
+                                 in_via_s < min_share_of_named_call * stall.seconds;
     }
     std::ranges::stable_sort(stalls, std::greater{}, &evidence::stall::seconds);
     return stalls;

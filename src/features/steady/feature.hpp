@@ -14,10 +14,11 @@ namespace gpumon {
 struct step_summary {
     std::int64_t count = 0;
     double median_s = 0;
-    double p99_s = 0;
     double mean_s = 0;  // with the loop's pauses shared out among the steps
-    double max_s = 0;
-    double slow_share = 0;  // of the steps: those that took over 1.5 times the median
+    // These three are absent if the slowest steps may be of tracing's own making.
+    std::optional<double> p99_s = {};
+    std::optional<double> max_s = {};
+    std::optional<double> slow_share = {};  // of the steps: those over 1.5 times the median
     bool is_estimated = false;
 
     static void fields(auto& self, auto visit) {

@@ -64,6 +64,7 @@ constexpr auto known_kernel_names = std::to_array<std::pair<const char*, const c
     {"wrapped_convert", "wrapped_convert cast_or_copy -"},
     {"gemm_fusion_dot_1", "gemm_fusion_dot_1 matmul -"},
     {"cupy_add__float64_float64_float64", "cupy_add__float64_float64_float64 elementwise fp64"},
+    {"cupy_add__float_float64_float64", "cupy_add__float_float64_float64 elementwise fp64"},
     {"cupy_sum", "cupy_sum reduction -"},
     {"void cub::CUB_200700_NS::DeviceReduceKernel<cub::DeviceReducePolicy<double, int>::Policy600, "
      "double*>(int)",

@@ -26,8 +26,8 @@ public:
         const bool has_begun_or_ended =
             (now.sm_active > least_sm_work) != (at_value_.sm_active > least_sm_work);
         const bool has_changed = std::exchange(had_begun_or_ended_, has_begun_or_ended) ||
-                                 has_begun_or_ended || has_sm_moved(now, 0.1) ||
-                                 now.sm_active > value_ + 0.005;
+                                 has_begun_or_ended || has_sm_moved(now, large_sm_change) ||
+                                 now.sm_active > value_ + rounding;
         if (!has_changed && given_at_ && now.t - *given_at_ < check_period) return std::nullopt;
         given_at_ = now.t;
         if (has_changed || !is_steady(now)) {
@@ -43,6 +43,12 @@ private:
     static constexpr std::chrono::milliseconds longest_hold{4945};
     // Empty kernels, launched one after another, give about ten times this SM activity.
     static constexpr double least_sm_work = 1e-5;
+    // These two are shares of SM activity itself.
+    static constexpr double large_sm_change = 0.1;
+    static constexpr double small_sm_change = 0.02;
+    static constexpr double small_util_change = 0.015;  // it comes in whole percent
+    // The SMs cannot work for longer than the engine, by more than this.
+    static constexpr double rounding = 0.005;
 
     bool has_sm_moved(const load& now, double share) const {
         return std::abs(now.sm_active - at_value_.sm_active) > share * (now.sm_active + 0.01);
@@ -51,8 +57,8 @@ private:
     // Tiny kernels keep the engine busy and hardly touch the SMs, so utilisation must agree too.
     bool is_steady(const load& now) const {
         return !std::isnan(value_ + now.sm_active + at_value_.sm_active) &&
-               now.t - at_value_.t < longest_hold && !has_sm_moved(now, 0.02) &&
-               std::abs(now.util - at_value_.util) < 0.015;
+               now.t - at_value_.t < longest_hold && !has_sm_moved(now, small_sm_change) &&
+               std::abs(now.util - at_value_.util) < small_util_change;
     }
 
     double value_ = NAN;

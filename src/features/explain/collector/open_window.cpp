@@ -12,13 +12,19 @@ constexpr std::size_t max_window_records = open_window::full_size * 3 / 2;
 constexpr std::size_t max_window_passes = 200'000;
 // The work that was launched in a window runs on after it, and so samples are wanted for longer.
 constexpr micros sampled_after_end = 500ms;
+// A digest ignores a window's first moments, so one that has waited begins this long before its
+// first launch.
+constexpr micros kept_of_wait = 20ms;
 
 }  // namespace
 
 void open_window::add(const host_call& call, std::uint32_t site) {
     if (!contains(call.begin)) return;
     process_part& part = parts_[call.pid];
-    if (call.queues_kernels()) part.last_launch_call = std::max(part.last_launch_call, call.begin);
+    if (call.queues_kernels()) {
+        part.last_launch_call = std::max(part.last_launch_call, call.begin);
+        first_launch_ = std::min(first_launch_.value_or(call.begin), call.begin);
+    }
     part.last_activity = std::max(part.last_activity, call.end);
     if (calls_.size() < max_window_records) {
         calls_.emplace_back(call, site);
@@ -62,6 +68,14 @@ void open_window::add(const batch& gathered) {
     };
     take_samples(samples_);
     take_samples(counters_);
+}
+
+bool open_window::is_open_and_empty() const {
+    return calls_.empty() && ops_.empty() && std::ranges::any_of(parts_, [](const auto& entry) {
+               const process_part& part = entry.second;
+               return part.report && part.report->state == trace::window_state::open &&
+                      !part.has_ended;
+           });
 }
 
 void open_window::process_ended(int pid) {
@@ -146,6 +160,10 @@ std::optional<observed_window> open_window::bounds_shared_by(const std::vector<i
         shared.traced_from = std::min(shared.traced_from, report.traced_from);
         shared.traced_until = std::max({shared.traced_until, report.traced_until, end});
     }
+    if (skips_wait_ && first_launch_ && *first_launch_ - kept_of_wait > shared.begin) {
+        shared.traced_from += *first_launch_ - kept_of_wait - shared.begin;
+        shared.begin = *first_launch_ - kept_of_wait;
+    }
     shared.end = std::min({shared.end, last_end, nanos{times_.end}});
     // Equal times say that the job was traced before the window too.
     if (const window_report& first = *parts_.at(pids[0]).report; first.traced_from == first.begin)
@@ -174,7 +192,8 @@ std::vector<observed_window> open_window::close(const site_frames& sites) && {
         auto made = bounds_shared_by({pids.begin(), pids.end()});
         if (!made) continue;
         for (const gpu_op_event& op : ops_) {
-            if (op.gpu == gpu && op.launched <= made->end) made->ops.push_back(op);
+            const bool ran_in_wait = skips_wait_ && op.end() < made->begin;
+            if (op.gpu == gpu && op.launched <= made->end && !ran_in_wait) made->ops.push_back(op);
         }
         for (const auto& [call, site] : calls_) {
             if (pids.contains(call.pid) && call.begin <= made->end) made->calls.push_back(call);

@@ -34,6 +34,12 @@ public:
     bool is_full() const { return std::max(ops_.size(), calls_.size()) >= full_size; }
     void end_at(micros end) { times_.end = end; }
 
+    // Whether a process has opened it, and none has made a call or run an op in it.
+    bool is_open_and_empty() const;
+    std::optional<nanos> first_launch() const { return first_launch_; }
+    // Leaves out the time in which it waited for its first launch.
+    void skip_wait() { skips_wait_ = true; }
+
     // These take what lies in the window, and ignore the rest.
     void add(const host_call& call, std::uint32_t site);
     void add(const batch& gathered);
@@ -69,6 +75,8 @@ private:
     std::optional<observed_window> bounds_shared_by(const std::vector<int>& pids) const;
 
     window_notice times_;
+    std::optional<nanos> first_launch_;
+    bool skips_wait_ = false;
     std::map<int, process_part> parts_;  // by pid
     std::vector<gpu_op_event> ops_;
     std::vector<std::pair<host_call, std::uint32_t>> calls_;  // with their sites

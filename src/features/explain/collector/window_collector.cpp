@@ -18,6 +18,15 @@ constexpr micros load_reading_timeout = 1500ms;
 // Utilisation comes in whole percent.
 constexpr double least_work = 0.005;
 
+// A host may queue seconds of work in a moment, and then a window that opens because the GPU is
+// busy sees no launch. It stays open for the next ones, which costs the job nothing.
+constexpr double min_load_to_wait = 0.5;
+constexpr micros max_wait_for_launch = 8s;
+// One endless kernel, or another job on the GPU, looks the same.
+constexpr int max_vain_waits = 3;
+// A window's new end must reach the job and our helpers before the old one has come.
+constexpr micros least_notice = 40ms;
+
 }  // namespace
 
 void window_collector::settings::read_variables(const environment& variables) {
@@ -74,6 +83,7 @@ void window_collector::watch_load(const row& sample, const std::vector<device>& 
     for (std::size_t slot = 0; slot < std::min(gpus.size(), sample.gpus.size()); ++slot)
         most = std::max(most, meters_[slot].add(sample.gpus[slot], sample.t, gpus[slot]));
     if (most) last_load_reading_ = sample.t;
+    last_load_ = most.value_or(0);
     if (most >= least_work) schedule_.saw_work(sample.t);
     for (ordered_window& window : windows_) {
         const window_notice& times = window.contents.times();
@@ -108,7 +118,7 @@ void window_collector::forget_ended_processes() {
 
 void window_collector::reduce_oldest() {
     ordered_window& oldest = windows_.front();
-    in_reducer_ = {oldest.contents.times(), oldest.sensed_work / std::max(oldest.rows, 1),
+    in_reducer_ = {oldest.as_ordered, oldest.sensed_work / std::max(oldest.rows, 1),
                    oldest.was_full};
     reducer_.start(std::move(oldest.contents), sites_, definitions_, gpu_indices_);
     windows_.pop_front();
@@ -124,6 +134,41 @@ void window_collector::take_reduced(batch& out, micros timeout) {
     reduced->kept.for_each([&](const auto& record) { out.add(record); });
 }
 
+// Ranks that are recorded apart must keep to the same moments.
+bool window_collector::should_wait(const ordered_window& window, micros now) const {
+    const window_notice& times = window.as_ordered;
+    return !window.has_waited && !settings_.schedule.has_other_ranks &&
+           !settings_.schedule.rapid_length && vain_waits_ < max_vain_waits &&
+           now >= (times.begin + times.end) / 2 && now + least_notice < times.end &&
+           last_load_ >= min_load_to_wait && window.contents.is_open_and_empty();
+}
+
+// Returns the notice for our helpers, if the window is to end at another time than they know.
+std::optional<window_notice> window_collector::move_end(ordered_window& window, micros now) {
+    window_notice moved = window.contents.times();
+    if (now >= moved.end) return std::nullopt;
+    const auto first_launch = window.contents.first_launch();
+    if (window.contents.is_full() && !std::exchange(window.was_full, true)) {
+        moved.end = now;
+    } else if (should_wait(window, now)) {
+        window.has_waited = window.is_waiting = true;
+        ++vain_waits_;
+        window.contents.skip_wait();
+        moved.end = now + max_wait_for_launch;
+        moved.has_counters = false;
+    } else if (window.is_waiting && first_launch) {
+        window.is_waiting = false;
+        vain_waits_ = 0;
+        moved.end = std::max(
+            now, floor_micros(*first_launch) + window.as_ordered.end - window.as_ordered.begin);
+    } else {
+        return std::nullopt;
+    }
+    window.contents.end_at(moved.end);
+    if (window.has_waited) schedule_.move_last_end(moved.end);
+    return moved;
+}
+
 batch window_collector::advance(micros now, std::vector<window_notice>& notices) {
     batch out;
     take_reduced(out, {});
@@ -135,16 +180,13 @@ batch window_collector::advance(micros now, std::vector<window_notice>& notices)
             reduce_oldest();
     }
     for (ordered_window& window : windows_) {
-        if (!window.contents.is_full() || std::exchange(window.was_full, true)) continue;
-        if (now >= window.contents.times().end) continue;
-        window.contents.end_at(now);
-        notices.push_back(window.contents.times());
+        if (const auto moved = move_end(window, now)) notices.push_back(*moved);
     }
 
     if (!std::exchange(has_process_, false) || has_met_profiler_) return out;
     if (now - last_load_reading_ > load_reading_timeout) schedule_.saw_work(now);
     if (const auto times = schedule_.next(now)) {
-        windows_.push_back({++windows_ordered_, open_window(*times)});
+        windows_.push_back({++windows_ordered_, *times, open_window(*times)});
         notices.push_back(*times);
     }
     return out;
@@ -164,7 +206,7 @@ batch window_collector::finish(micros now) {
     } else if (had_willing_process_ && !has_met_profiler_ && !has_digest_) {
         out.add(event{now, event_kind::gap,
                       "--explain saw no work: its windows open about half a second after the GPU "
-                      "starts working; for work as brief as that, use --trace"});
+                      "starts working, and saw no launch; for such brief work, use --trace"});
     }
     return out;
 }

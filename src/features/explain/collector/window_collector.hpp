@@ -42,10 +42,13 @@ public:
 private:
     struct ordered_window {
         std::uint32_t number;
+        window_notice as_ordered;
         open_window contents;
         double sensed_work = 0;  // summed over its rows
         int rows = 0;
         bool was_full = false;
+        bool has_waited = false;
+        bool is_waiting = false;
     };
     struct window_in_reducer {
         window_notice times;
@@ -55,6 +58,8 @@ private:
 
     void watch_load(const row& sample, const std::vector<device>& gpus);
     void forget_ended_processes();
+    bool should_wait(const ordered_window& window, micros now) const;
+    std::optional<window_notice> move_end(ordered_window& window, micros now);
     void reduce_oldest();
     void take_reduced(batch& out, micros timeout);
 
@@ -71,6 +76,8 @@ private:
     std::vector<work_meter> meters_;  // by slot
     std::vector<int> gpu_indices_;
     micros last_load_reading_{};
+    double last_load_ = 0;
+    int vain_waits_ = 0;  // in a row
     bool has_process_ = false;          // that can open a window, since the last `advance`
     bool had_willing_process_ = false;  // one that could, until its end
     bool has_met_profiler_ = false;

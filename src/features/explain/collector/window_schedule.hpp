@@ -47,6 +47,7 @@ public:
     // The GPU had work at `t`. Windows are opened only while it has.
     void saw_work(micros t);
     std::optional<window_notice> next(micros now);
+    void move_last_end(micros end) { last_end_ = end; }
     // Call this once for each window that `next` gave.
     void add_result(const window_notice& window, const window_result& result);
 

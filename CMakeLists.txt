@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(gpu_monitor VERSION 1.0.0 DESCRIPTION "time for GPUs" LANGUAGES C CXX)
+project(gpu_monitor VERSION 1.1.0 DESCRIPTION "time for GPUs" LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests and benchmarks whose dependencies are found" ON)
 option(GPU_MONITOR_DEVELOPER "Make warnings and missing test dependencies errors" OFF)

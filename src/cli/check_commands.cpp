@@ -27,7 +27,7 @@ int doctor_command(command_words words) {
     option_parser parser;
     parser.flag("--json", "print JSON instead of text", as_json);
     if (shows_help(parser, words, "doctor",
-                   "Say what this machine can measure, and for what it cannot, why and the fix. "
+                   "Say what this machine can measure. For the rest, give the reason and fix. "
                    "The\nstatus is 1 if no GPU can be recorded."))
         return 0;
     const checkup found = examine_machine();
@@ -38,7 +38,7 @@ int doctor_command(command_words words) {
 int selftest_command(command_words words) {
     selftest_options options;
     option_parser parser;
-    parser.repeated("--load", "NAME", "only run this load, unwatched, and say what to expect of it",
+    parser.repeated("--load", "NAME", "run only this load, record nothing, and say what readings to expect",
                     [&](argument value) { options.loads.push_back(load_named(value)); });
     parser.option("--duration", "TIME", "of each load (3s)",
                   [&](argument value) { options.duration = parse_duration(value); });
@@ -46,8 +46,8 @@ int selftest_command(command_words words) {
                   [&](argument value) { options.gpu = value; });
     parser.flag("--json", "print JSON instead of text", options.json);
     std::string purpose =
-        "Record known loads, and hold the readings to what they did. The status is 1 on a\nmiss, "
-        "or if they cannot run. The loads:\n";
+        "Run known loads, and check the GPU's readings of them. The status is 1 if one is\nwrong, "
+        "or if the loads cannot run. The loads:\n";
     for (const auto& [name, what] : load_names()) purpose += formatted("\n  {:15}{}", name, what);
     if (shows_help(parser, words, "selftest", purpose.c_str())) return 0;
     return selftest(options) ? 0 : 1;

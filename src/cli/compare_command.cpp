@@ -19,7 +19,7 @@ Usage: gpu_monitor compare [OPTIONS] 'COMMAND A' 'COMMAND B' ...
 )";
 
 constexpr const char* compare_closing = R"(
-The exit status is 1 if a command failed or is a regression, and 2 for bad usage.
+The exit status is 1 if a command failed or is a regression; 2 is bad usage.
 
 Examples:
   gpu_monitor compare -w 1 --trace ./cuda_build ./sycl_build

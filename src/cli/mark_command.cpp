@@ -33,13 +33,13 @@ int mark_command(command_words words) {
     option_parser parser;
     parser.option("--begin", "NAME", "begin a region",
                   [&](const std::string& name) { begin = name; });
-    parser.option("--end", "NAME", "end the latest region of this name; with --begin, first",
+    parser.option("--end", "NAME", "end the latest region of this name; with --begin too, the end comes first",
                   [&](const std::string& name) { end = name; });
     parser.flag("-h,--help", "show this", wants_help);
     const auto text = parser.parse_leading(with_text_set_apart(words));
     if (wants_help) {
         return print_output(
-            "Send a message or a region's edge from inside a monitored job. Elsewhere, do "
+            "Send a message or a region's edge from inside a monitored job.\nElsewhere, do "
             "nothing.\n\n"
             "Usage: gpu_monitor mark [--] TEXT... | --begin NAME | --end NAME\n\n" +
             parser.help());

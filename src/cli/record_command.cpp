@@ -15,7 +15,7 @@ constexpr const char* synopsis =
 
   gpu_monitor -r python train.py         what it cost, and which line held it up
   gpu_monitor --explain python train.py  where each step's time goes, and why
-  gpu_monitor --memory python train.py   who holds the memory, and why it ran out
+  gpu_monitor --memory python train.py   what holds memory, and why it ran out
 
 Usage:
   gpu_monitor [OPTIONS] [--] COMMAND [ARG...]
@@ -23,24 +23,25 @@ Usage:
   gpu_monitor report [FILE...]   what limited a recorded job; --html draws it
   gpu_monitor compare 'A' 'B'    which is better, by how much, and why
   gpu_monitor top                what the GPUs are doing now
-  gpu_monitor serve              the same for Prometheus, as dcgm-exporter gives it
-  gpu_monitor mark TEXT          from inside a job: a message, or a region's edge
-  gpu_monitor metrics            what each metric means, and if this machine has it
-  gpu_monitor doctor             what this machine cannot measure, why, and the fix
+  gpu_monitor serve              the same for Prometheus, like dcgm-exporter
+  gpu_monitor mark TEXT          inside a job: a message, or a region's edge
+  gpu_monitor metrics            what each metric means, and which ones work
+  gpu_monitor doctor             what cannot be measured here, and the fix
   gpu_monitor selftest           whether its readings of known loads are right
 
 )";
 
 constexpr const char* closing = R"(
-TIME is 90, 1.5s, 10m or 2h. The exit status is the job's own, or 124 if it timed
-out, 125 if we refused to start it, 126 if it cannot run, 127 if it is not found.
+TIME is 90, 1.5s, 10m or 2h. The exit status is the job's own, or 124 if it
+timed out, 125 if we refused to start it, 126 if it cannot run, and 127 if it is
+not found.
 
 More examples:
   gpu_monitor -i 20 -g 0,2 -o a.csv ./a    two GPUs, a row every 20 ms
   gpu_monitor --pid 4242 --duration 1m -r  watch a running job for a minute
   gpu_monitor --timeout 2h ctest           end the whole job after two hours
-  gpu_monitor -r --trace ./a               which kernels and copies took the time
-  gpu_monitor --gpu-core ./a               which kernel crashed, and at which line
+  gpu_monitor -r --trace ./a               the time of each kernel and copy
+  gpu_monitor --gpu-core ./a               which kernel crashed, and where
   gpu_monitor report --json gpu.csv        the summary, for scripts
 
 )";
@@ -79,13 +80,13 @@ void declare(option_parser& parser, record_options& to, bool& wants_result, bool
                   "standard, or sections: the layout of the original tool's later builds. "
                   "Implies -r",
                   [&](argument value) { to.result = parse_result_style(value); });
-    parser.option("--metrics", "LIST", "all (the default), basic, or our or DCGM's names",
+    parser.option("--metrics", "LIST", "all (the default), basic, or names from `gpu_monitor metrics`, ours or DCGM's",
                   [&](argument value) { to.choice = metric_choice::parse(value); });
     parser.option("--pid", "PID", "record a running process and its descendants until it ends",
                   [&](argument value) { to.pid = whole_number(value, "a process id"); });
     parser.option("--duration", "TIME", "record for this long, without starting a command",
                   [&](argument value) { to.duration = parse_duration(value); });
-    parser.option("--timeout", "TIME", "show the job's stacks, and end it all with TERM, then KILL",
+    parser.option("--timeout", "TIME", "after this long, show the job's stacks, and end it with TERM, then KILL",
                   [&](argument value) { to.timeout = parse_duration(value); });
     parser.option("--kill-after", "TIME", "the time between that TERM and KILL (2s)",
                   [&](argument value) { to.kill_after = parse_duration(value); });

@@ -27,7 +27,7 @@ int report_command(command_words words) {
     parser.option("--markdown", "FILE",
                   "also write the findings and tables as Markdown; - is stdout",
                   [&](const std::string& value) { options.markdown = value; });
-    parser.option("--perfetto", "FILE", "also write a trace for ui.perfetto.dev",
+    parser.option("--perfetto", "FILE", "also write a trace for ui.perfetto.dev; - is stdout",
                   [&](const std::string& value) { options.perfetto = value; });
     parser.option("--folded", "FILE",
                   "also write the sampled stacks for a flame graph; - is stdout",
@@ -54,9 +54,9 @@ int report_command(command_words words) {
     options.paths = parser.parse(words);
     if (wants_help) {
         return print_output(
-            "Say what a recorded job cost and what limited it. FILE (gpu.csv) is our "
-            "recording,\nfinished or not, the original tool's, a log of nvidia-smi or "
-            "dcgmi dmon, or a\ntrace of the PyTorch profiler. Any of them may be gzipped.\nSeveral "
+            "Say what a recorded job cost and what limited it. FILE (gpu.csv) is our\n"
+            "recording, finished or not, the original tool's, a log of nvidia-smi or\n"
+            "dcgmi dmon, or a trace of the PyTorch profiler. Any of them may be gzipped.\nSeveral "
             "files, or a folder, are merged as the ranks of one job.\n\n"
             "Usage: gpu_monitor report [OPTIONS] [FILE... | FOLDER]\n\n" +
             parser.help());

@@ -11,7 +11,7 @@ namespace gpumon {
 bool means_no_value(std::string_view cell) {
     static constexpr std::array words = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"};
     cell = trim(cell);
-    if (!cell.empty() && cell[0] >= '0' && cell[0] <= '9') return false;
+    if (!cell.empty() && is_digit(cell[0])) return false;
     if (cell.starts_with('[') && cell.ends_with(']')) return true;  // "[Not Supported]"
     return std::find(words.begin(), words.end(), lower_case(cell)) != words.end();
 }

@@ -48,7 +48,8 @@ def test_the_machinery_names_no_features_record_outside_its_list(record, feature
 
 
 def test_the_architecture_names_each_folder_and_includes_point_down_its_table():
-    layers = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/architecture.md").read_text(), flags=re.M)
+    section = (ROOT / "docs/architecture.md").read_text().split("## Layers")[1].split("\n## ")[0]
+    layers = re.findall(r"^\| `(\w+)` \|", section, flags=re.M)
     assert sorted(layers) == sorted(path.name for path in (ROOT / "src").iterdir() if path.is_dir())
     for path in (ROOT / "src").rglob("*.?pp"):
         own = path.relative_to(ROOT / "src").parts[0]

@@ -167,7 +167,7 @@ def test_a_phase_asks_for_another_run_only_without_stacks(monitor, has_stacks):
     steps = [IMPORT, *training(4), saving(4), *training(4)]
     phases = Recording(steps).report(monitor, has_stacks=has_stacks)["phases"]
     texts = [each["findings"][0]["text"] for each in phases if each["limit"] == "idle"]
-    assert {"--explain" in text for text in texts} == {not has_stacks}
+    assert {"regions around" in text for text in texts} == {not has_stacks}
 
 
 def test_stalls_under_one_line_of_a_trainer_are_kept_apart(monitor):

@@ -5,6 +5,7 @@ import json
 import pandas as pd
 import pytest
 
+from tables import write_lines
 from harness import FIXTURES
 from tables import write_rank
 
@@ -24,10 +25,6 @@ FP8 = "nvjet_sm90_qqtst_128x128_128x6_2x1_v_bz_TNT"
 FP32 = "sm80_xmma_gemm_f32f32_f32f32_f32_nn_n_tilesize128x128x8_stage3_warpsize2x2x1_ffma"
 ADD, MULTIPLY = (f"cupy_{name}__float32_float32_float32" for name in ("add", "multiply"))
 SECONDS = 4
-
-
-def write_lines(path, lines):
-    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
 
 
 def recording(monitor, names, readings=MIXED, card=H100, rank=0, ranks=1):

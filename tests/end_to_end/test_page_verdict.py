@@ -6,6 +6,7 @@ import shlex
 import pandas as pd
 import pytest
 
+from tables import write_lines
 from harness import FIXTURES
 from simulated_windows import LOOP, explained
 from simulation import Step, add_source, user
@@ -22,10 +23,6 @@ KERNELS = [
 CLIPPED = """() => [...document.querySelectorAll("html, .scroll, td, li, dd, p, h1, figure")]
     .filter(e => e.scrollWidth > e.clientWidth + 1 && e.clientWidth > 0 && !e.closest(".flame"))
     .map(e => e.outerHTML.slice(0, 80))"""
-
-
-def write_lines(path, lines):
-    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
 
 
 def read_lines(path):

@@ -1,5 +1,6 @@
-"""What --explain, --memory and the comparison of ranks say of recordings made on an H200."""
+"""What --explain, --memory and the comparison of ranks say of recordings made on real GPUs."""
 
+import itertools
 import json
 import re
 
@@ -22,7 +23,7 @@ EVEN_JOBS = ("gradient_norms", "host_forcing", "residual_check", "several_stalls
 
 
 def names_in(folder):
-    return sorted(path.name.split(".")[0] for path in (FIXTURES / folder).iterdir())
+    return sorted(path.name.split(".")[0] for path in (FIXTURES / folder).glob("*.tar.xz"))
 
 
 @pytest.fixture(scope="module")
@@ -138,3 +139,64 @@ def test_the_manual_shows_true_output(monitor, unpacked, page, recordings):
         report = monitor.run("report", unpacked / recording).stdout
         for part in shown.split("…\n"):
             assert part in report
+
+
+def explained(monitor, unpacked, name):
+    return monitor.report(unpacked / f"{name}.explained.csv")
+
+
+def test_a_compilers_trial_kernels_at_start_up_are_no_part_of_the_step(monitor, unpacked):
+    report = explained(monitor, unpacked, "archive_command")
+    step_s = report["steady"]["step"]["median_s"]
+    assert max(each["mean_s"] for each in report["trace"]["kernels"]) < step_s
+    assert report["coverage"]["windows"] == 2
+
+
+def test_pauses_are_not_taken_for_tracings_slowdown_or_for_idle_sms(monitor, unpacked):
+    report = explained(monitor, unpacked, "archive_command")
+    assert report["tracing"]["slowdown"] < 1.02  # kernels fill the windows
+    assert "few_sms" not in [each["id"] for each in report["findings"]]
+
+
+def test_a_power_cap_on_a_mostly_idle_gpu_is_no_finding(monitor, unpacked):
+    findings = explained(monitor, unpacked, "photo_pool")["findings"]
+    assert "throttled" not in [each["id"] for each in findings]
+
+
+def test_the_steps_with_pauses_are_the_slowest_though_no_window_held_one(monitor, unpacked):
+    step = explained(monitor, unpacked, "host_metric")["steady"]["step"]
+    assert step["p99_s"] == pytest.approx(0.94, rel=0.05)  # 3 of 80 steps, with 2.66 s of pauses
+    assert step["slow_share"] == pytest.approx(3 / 80, rel=0.1)
+
+
+def test_steps_that_only_tracing_made_slow_are_not_reported(monitor, unpacked):
+    step = explained(monitor, unpacked, "tiny_graph")["steady"]["step"]
+    assert [step["p99_s"], step["max_s"], step["slow_share"]] == [None] * 3
+
+
+def test_a_checkpoints_copies_are_neither_the_steps_launches_nor_validation(monitor, unpacked):
+    work = explained(monitor, unpacked, "torch_checkpoint")["step_work"]
+    assert work["launches"] == pytest.approx(292, abs=1)
+    assert work["other_work_share"] < 0.05
+
+
+def test_a_line_that_computes_in_several_calls_is_not_put_down_to_one(monitor, unpacked):
+    report = explained(monitor, unpacked, "speech_features")
+    assert "speech_features.py:50, partly in numpy.fft.rfft" in report["findings"][0]["text"]
+    assert report["gpu_by_call"] == []  # it would hold only a line inside PyTorch
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("tiny_graph", "hardly use the GPU"), ("cupy_snapshots", "as cupy.fuse does")],
+)
+def test_the_advice_to_fuse_suits_the_kernels(monitor, unpacked, name, words):
+    findings = explained(monitor, unpacked, name)["findings"]
+    assert words in next(each["text"] for each in findings if each["id"] == "unfused_kernels")
+
+
+def test_neighbouring_phases_with_one_limit_are_shown_as_one(monitor, unpacked):
+    table = unpacked / "jax_recompile.explained.csv"
+    limits = [each["limit"] for each in monitor.report(table)["phases"]]
+    shown = re.findall(r"(\w+)\s+for\s", monitor.run("report", table).stdout.split("\nPhases")[1])
+    assert shown == [limit for limit, _ in itertools.groupby(limits)] != limits

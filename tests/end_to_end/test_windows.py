@@ -68,7 +68,7 @@ def test_a_short_loop_gets_windows_with_untraced_time_between_them(monitor):
 
 def test_a_window_waits_for_launches_while_the_gpu_runs_what_was_queued_before(monitor):
     burst = STEP.split(",")[:2] * 30
-    explain(monitor, "kernel:first:1:10:0", "sync", "sleep:3000", *burst, "sync", "sleep:600")
+    explain(monitor, "loop:0:sync", "kernel:x:1:10:0", "sleep:3000", *burst, "sync", "sleep:600")
     (digest,) = digests(monitor)
     assert digest["steps"] >= 28
     assert digest["t_s"] - digest["traced_from_s"] < 0.1  # the wait is no part of it

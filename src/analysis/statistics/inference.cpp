@@ -83,6 +83,12 @@ std::vector<double> present(const round_values& values) {
     return found;
 }
 
+std::optional<double> mean_if_any(const round_values& values) {
+    running_variance all;
+    for (const double value : present(values)) all.add(value);
+    return all.count() > 0 ? std::optional(all.mean()) : std::nullopt;
+}
+
 double median_of(std::vector<double> values) {
     std::sort(values.begin(), values.end());
     return (values.at(values.size() / 2) + values.at((values.size() - 1) / 2)) / 2;

@@ -32,6 +32,7 @@ std::optional<interval> paired_difference(const round_values& a, const round_val
 std::optional<interval> unpaired_ratio(std::span<const double> a, std::span<const double> b);
 
 std::vector<double> present(const round_values& values);
+std::optional<double> mean_if_any(const round_values& values);
 double median_of(std::vector<double> values);
 // How many lie far from the rest: by seven robust deviations, and by 5%.
 std::size_t count_outliers(const std::vector<double>& values);

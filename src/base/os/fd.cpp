@@ -64,6 +64,11 @@ std::optional<std::string> read_file(const std::string& path) {
     }
 }
 
+std::string_view read_from_start(const unique_fd& file, std::span<char> buffer) {
+    const ssize_t got = pread(file.get(), buffer.data(), buffer.size(), 0);
+    return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0))};
+}
+
 std::vector<std::string> names_in(const std::string& folder, std::string_view prefix) {
     std::vector<std::string> names;
     std::error_code error;

@@ -43,6 +43,8 @@ std::pair<unique_fd, unique_fd> socket_pair();
 // False on failure, with errno set; some of the bytes may have been written.
 bool write_all(int fd, std::string_view bytes);
 std::optional<std::string> read_file(const std::string& path);
+// Reads a small file of /proc afresh. The result lies in `buffer`, and is empty on failure.
+std::string_view read_from_start(const unique_fd& file, std::span<char> buffer);
 
 // The sorted names in `folder` that begin with `prefix`. A folder that cannot be read has none.
 std::vector<std::string> names_in(const std::string& folder, std::string_view prefix);

@@ -11,11 +11,6 @@
 namespace gpumon {
 namespace {
 
-std::string_view read_from_start(const unique_fd& file, std::span<char> buffer) {
-    const ssize_t got = pread(file.get(), buffer.data(), buffer.size(), 0);
-    return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0))};
-}
-
 micros ticks_to_time(std::int64_t ticks) {
     static const long ticks_per_second = sysconf(_SC_CLK_TCK);
     return micros{ticks * 1'000'000 / ticks_per_second};

@@ -32,8 +32,7 @@ bool is_listed(std::string_view word, std::string_view list) {
 
 bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
 bool is_small_letter(char c) { return c >= 'a' && c <= 'z'; }
-bool is_numeral(char c) { return c >= '0' && c <= '9'; }
-bool is_letter_or_numeral(char c) { return is_capital(c) || is_small_letter(c) || is_numeral(c); }
+bool is_letter_or_digit(char c) { return is_capital(c) || is_small_letter(c) || is_digit(c); }
 
 std::string_view leading_name(std::string_view text) {
     return text.substr(0, text.find_first_not_of(name_characters));
@@ -98,10 +97,10 @@ bool looks_like_credential(std::string_view value) {
     std::size_t run = 0;
     char previous = 0;
     for (const char c : value) {
-        run = is_letter_or_numeral(c) ? run + 1 : 0;
+        run = is_letter_or_digit(c) ? run + 1 : 0;
         if (run <= 1) {
             changes_in_run = 0;
-        } else if (is_numeral(c) != is_numeral(previous)) {
+        } else if (is_digit(c) != is_digit(previous)) {
             ++changes;
             ++changes_in_run;
         }
@@ -126,7 +125,7 @@ bool is_issued_token(std::string_view word) {
     constexpr std::size_t min_size = 24;
     if (word.ends_with('.')) word.remove_suffix(1);     // The token may end a sentence.
     if (word.size() == 20 && word.starts_with("AKIA"))  // an AWS access key
-        return std::ranges::all_of(word, [](char c) { return is_capital(c) || is_numeral(c); });
+        return std::ranges::all_of(word, [](char c) { return is_capital(c) || is_digit(c); });
     if (word.size() < min_size) return false;
     const auto dots = std::ranges::count(word, '.');
     if (word.starts_with("eyJ")) return dots == 2;  // a JSON Web Token
@@ -376,8 +375,8 @@ std::string known_secrets::masked(std::string_view text) const {
         for (std::size_t at = text.find(value); at != std::string_view::npos;
              at = text.find(value, at + value.size())) {
             const std::size_t end = at + value.size();
-            const bool is_within_word = (at > 0 && is_letter_or_numeral(text[at - 1])) ||
-                                        (end < text.size() && is_letter_or_numeral(text[end]));
+            const bool is_within_word = (at > 0 && is_letter_or_digit(text[at - 1])) ||
+                                        (end < text.size() && is_letter_or_digit(text[end]));
             if (value.size() >= min_size_within_word || !is_within_word) found.push_back({at, end});
         }
     }

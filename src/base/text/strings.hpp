@@ -2,12 +2,17 @@
 #pragma once
 
 #include <charconv>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace gpumon {
+
+constexpr bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts);
+std::optional<std::string> unless_empty(const std::string& text);
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
@@ -28,6 +33,9 @@ std::optional<Number> parse_number(std::string_view text) {
     if (error != std::errc{} || stop != end) return std::nullopt;
     return value;
 }
+
+// The same for a hexadecimal number, with or without "0x".
+std::optional<std::uint64_t> parse_hex(std::string_view text);
 
 // Appends the shortest decimal that reads back as `value`, never with an exponent.
 void append_number(std::string& out, double value);

@@ -131,10 +131,6 @@ private:
     std::set<pid_t> unknown_;  // those that a daemon may have started for the job
 };
 
-micros list_period(const source_settings& settings) {
-    return std::max<micros>(settings.interval, about(metric::job_memory).period);
-}
-
 }  // namespace
 
 std::vector<std::string> user_names(const process_lister& list) {
@@ -157,7 +153,7 @@ query job_memory_query(int gpu_index, const process_lister& list, const source_s
     return {.name = "the process list",
             .metrics = settings.choice.metrics & metric_set{metric::job_memory},
             .cost = cost_class::background,
-            .period = list_period(settings),
+            .period = settings.period_of(metric::job_memory),
             .read = job_memory_reader(gpu_index, list, settings),
             .probe = probe,
             .first_period = std::max<micros>(settings.interval, std::chrono::milliseconds{100})};
@@ -179,7 +175,7 @@ query unrecorded_use_query(int gpu_index, const process_lister& list,
     return {.name = formatted("the process list of GPU {}", gpu_index),
             .metrics = {},
             .cost = cost_class::background,
-            .period = list_period(settings),
+            .period = settings.period_of(metric::job_memory),
             .read = std::move(read)};
 }
 

@@ -21,6 +21,8 @@ struct source_settings {
     bool is_watched = false;
     // Power is to be the driver's mean and not its instant reading, where it has both.
     bool wants_mean_power = false;
+
+    micros period_of(metric id) const { return std::max<micros>(interval, about(id).period); }
 };
 
 // The vendor's driver is not on this machine, which is no fault if another's is.

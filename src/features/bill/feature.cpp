@@ -22,18 +22,6 @@ std::optional<double> joules_of_kinds(const summary& job,
     return joules;
 }
 
-// Ranks are priced together, at the first rates that any of them was given.
-class bill_pool final : public pool {
-public:
-    void merge(summary& /*job*/, const summary& rank, const rank_placement& /*place*/) override {
-        if (rank.bill) rates_ = rates_.or_else(rank.bill->rates);
-    }
-    void finish(summary& job) override { set_bill(job, rates_); }
-
-private:
-    energy_rates rates_;
-};
-
 }  // namespace
 
 void set_bill(summary& job, const energy_rates& rates) {
@@ -49,7 +37,5 @@ void set_bill(summary& job, const energy_rates& rates) {
                 charge_for(joules_of_kinds(job, {time_kind::idle}), used),
                 charge_for(joules_of_kinds(job, {time_kind::startup, time_kind::shutdown}), used)};
 }
-
-std::unique_ptr<pool> bill_feature::make_pool() { return std::make_unique<bill_pool>(); }
 
 }  // namespace gpumon

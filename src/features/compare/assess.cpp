@@ -167,7 +167,7 @@ void warn_of_one_build(comparison& out, const std::vector<matrix_cell>& cells) {
 comparison assess(const matrix& span, const std::vector<matrix_cell>& cells,
                   const std::vector<cell_runs>& runs, bool ignores_failure, bool explains) {
     comparison out{.headline = headline_of(runs, ignores_failure)};
-    if (may_have_unlike_steps(runs, ignores_failure))
+    if (may_any_steps_be_unlike(runs, ignores_failure))
         out.warnings.emplace_back(
             "the commands ran different numbers of steps in different times, so a step may not be "
             "the same work in each; their whole time is compared");

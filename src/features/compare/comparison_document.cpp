@@ -82,6 +82,19 @@ std::string status_text(const cell_result& each) {
                                            : each.status;
 }
 
+// Such as "time", "region solve" or "peak memory".
+std::string quantity_title(const std::string& name) {
+    if (name.starts_with(compared::region_time))
+        return "region " + name.substr(compared::region_time.size());
+    if (name.starts_with(compared::region_energy))
+        return "energy of " + name.substr(compared::region_energy.size());
+    if (name.starts_with(compared::figure)) return name.substr(compared::figure.size());
+    if (name == compared::mean_step) return "mean step";
+    if (name == compared::step_busy) return "GPU busy a step";
+    if (name == compared::step_idle) return "GPU idle a step";
+    return name == compared::peak_memory ? "peak memory" : name;
+}
+
 // A line's title keeps its end, which has the file's own name and the line's number.
 std::string part_title(const std::string& name, std::size_t width) {
     for (const auto& [prefix, words] : {std::pair{compared::class_time, "GPU on "},
@@ -314,18 +327,6 @@ section baseline_of(const comparison& all) {
 }
 
 }  // namespace
-
-std::string quantity_title(const std::string& name) {
-    if (name.starts_with(compared::region_time))
-        return "region " + name.substr(compared::region_time.size());
-    if (name.starts_with(compared::region_energy))
-        return "energy of " + name.substr(compared::region_energy.size());
-    if (name.starts_with(compared::figure)) return name.substr(compared::figure.size());
-    if (name == compared::mean_step) return "mean step";
-    if (name == compared::step_busy) return "GPU busy a step";
-    if (name == compared::step_idle) return "GPU idle a step";
-    return name == compared::peak_memory ? "peak memory" : name;
-}
 
 document document_of(const comparison& result, std::size_t name_width) {
     std::deque<section> sections = {overview_of(result, name_width),

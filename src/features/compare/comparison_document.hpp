@@ -9,7 +9,4 @@ namespace gpumon {
 // `name_width` is the room for a command or a kernel in a table.
 document document_of(const comparison& result, std::size_t name_width);
 
-// Returns a quantity's title, such as "time", "region solve" or "peak memory".
-std::string quantity_title(const std::string& name);
-
 }  // namespace gpumon

@@ -13,12 +13,6 @@ constexpr double min_change = 0.05;
 // A change in one kernel's time counts only if it is at least this share of all the kernels' time.
 constexpr double min_kernel_share = 0.01;
 
-double mean_of(const round_values& values) {
-    running_variance all;
-    for (const double value : present(values)) all.add(value);
-    return all.mean();
-}
-
 // Returns the scale that a change is divided by, so that 1% against 2% does not count as a
 // doubling.
 double scale_of(const metric_info& info, double larger) {
@@ -87,8 +81,8 @@ void add_metric_changes(explanation& why, const cell_runs& first, const cell_run
         const auto difference = paired_difference(a, b);
         if (!difference || !difference->excludes(0)) continue;
         const double size =
-            std::abs(difference->value) / scale_of(info, std::max(mean_of(a), mean_of(b)));
-        if (size >= min_change) changes.push_back({size, {name, mean_of(a), mean_of(b)}});
+            std::abs(difference->value) / scale_of(info, std::max(mean_if_any(a).value_or(0), mean_if_any(b).value_or(0)));
+        if (size >= min_change) changes.push_back({size, {name, mean_if_any(a).value_or(0), mean_if_any(b).value_or(0)}});
     }
     std::stable_sort(changes.begin(), changes.end(),
                      [](const auto& a, const auto& b) { return a.first > b.first; });

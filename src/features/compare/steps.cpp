@@ -51,12 +51,6 @@ seconds_by_name per_step_by_class(const summary& run, double to_step) {
     return parts;
 }
 
-std::optional<double> mean_if_any(const round_values& values) {
-    running_variance all;
-    for (const double value : present(values)) all.add(value);
-    return all.count() > 0 ? std::optional(all.mean()) : std::nullopt;
-}
-
 // Whether the largest of the cells' values is far above the smallest.
 bool differ_widely(const std::vector<double>& values) {
     return !values.empty() && std::ranges::max(values) > max_like_ratio * std::ranges::min(values);
@@ -77,7 +71,7 @@ bool may_have_unlike_steps(const cell_result& one, const cell_result& other) {
     return differ_widely(counts) && differ_widely(loops_s);
 }
 
-bool may_have_unlike_steps(const std::vector<cell_runs>& runs, bool ignores_failure) {
+bool may_any_steps_be_unlike(const std::vector<cell_runs>& runs, bool ignores_failure) {
     std::vector<double> counts;
     std::vector<double> loops_s;
     for (const cell_runs& cell : runs) {
@@ -114,7 +108,7 @@ const char* headline_of(const std::vector<cell_runs>& runs, bool ignores_failure
         if (present(cell.values(compared::step, ignores_failure)).empty()) return compared::time;
         has_steps = true;
     }
-    return has_steps && !may_have_unlike_steps(runs, ignores_failure) ? compared::step
+    return has_steps && !may_any_steps_be_unlike(runs, ignores_failure) ? compared::step
                                                                       : compared::time;
 }
 

@@ -11,8 +11,9 @@ void add_step_values(const summary& run, trial& result);
 
 // Cells whose steps are the same work run equally many steps or, with a time limit, equally long.
 // If neither holds, one cell's step may be a micro-batch, or a batch of another size.
-bool may_have_unlike_steps(const std::vector<cell_runs>& runs, bool ignores_failure);
 bool may_have_unlike_steps(const cell_result& one, const cell_result& other);
+// The same question of all the cells of a comparison that is under way.
+bool may_any_steps_be_unlike(const std::vector<cell_runs>& runs, bool ignores_failure);
 
 // The quantity that the comparison is about: the step if every cell that was timed has one and they
 // are alike, and otherwise the whole time.

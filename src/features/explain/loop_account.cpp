@@ -19,6 +19,8 @@ constexpr double longest_slowed_kernel_s = 5e-6;
 constexpr double most_added_to_short_kernels = 0.5;
 constexpr double most_added_to_long_kernels = 0.1;
 constexpr double max_slow_time_of_even_steps = 0.15;
+// CUPTI now and then holds a launch up for this long, which makes a shorter step a slow one.
+constexpr double longest_tracer_hold_up_s = 2e-3;
 constexpr double min_sensed_share = 0.9;
 constexpr double sensors_error = 0.02;  // of the loop
 constexpr double loop_edges_error_s = 0.2;
@@ -227,8 +229,8 @@ void add_step(loop_account& made, double loop_s, double traced_s, double added_s
                               : kept * made.step->median_s;
     for (std::optional<double>* seconds : {&made.step->p99_s, &made.step->max_s})
         *seconds = std::max(**seconds - added_to_step_s, made.step->median_s);
-    // CUPTI now and then holds up a step of tiny kernels, to hand over its records.
-    if (has_short_kernels(sum) && sum.slow_steps_s > 0 && sum.slow_steps_s < 2 * added_s)
+    if (made.step->median_s < longest_tracer_hold_up_s && sum.slow_steps_s > 0 &&
+        sum.slow_steps_s < 2 * added_s)
         made.step->p99_s = made.step->max_s = made.step->slow_share = std::nullopt;
     made.step->count = std::llround(*made.steps);
     made.step->mean_s = loop_s / *made.steps;

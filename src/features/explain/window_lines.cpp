@@ -5,6 +5,7 @@
 
 #include "features/stacks/activity.hpp"
 #include "features/stacks/known_frames.hpp"
+#include "base/text/strings.hpp"
 
 namespace gpumon {
 namespace {
@@ -18,10 +19,6 @@ std::optional<activity> activity_at(int frame, thread_state state, const frame_t
     const auto stack = frames.stack_of(frame);
     if (stack.empty() || stack.back()->file == "<unknown>") return std::nullopt;
     return activity_of(stack, state);
-}
-
-std::optional<std::string> text_if_any(const std::string& text) {
-    return text.empty() ? std::nullopt : std::optional(text);
 }
 
 using line_key = std::pair<std::string, int>;
@@ -75,7 +72,7 @@ std::map<line_key, line_calls> calls_by_line(const window_sum& sum, const frame_
 }
 
 gpu_line line_of(const activity& what, double seconds) {
-    return {what.file, what.line, what.function, text_if_any(what.own_via), seconds};
+    return {what.file, what.line, what.function, unless_empty(what.own_via), seconds};
 }
 
 // Each stack has its outermost frame first.
@@ -119,7 +116,7 @@ std::vector<observed_stall> stalls_in_windows(const window_sum& sum, const frame
                 observed_stall{.line = {.file = what.file,
                                         .line = what.line,
                                         .function = what.function,
-                                        .via = text_if_any(reason.via),
+                                        .via = unless_empty(reason.via),
                                         .is_blocked = what.is_blocked},
                                .synchronisations = group == 2 ? on_line.synchronisations : 0,
                                .is_pause = key.is_pause,

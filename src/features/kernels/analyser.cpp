@@ -4,7 +4,7 @@
 #include "features/explain/step_view.hpp"
 #include "features/explain/window_history.hpp"
 #include "features/kernels/classes.hpp"
-#include "features/kernels/findings.hpp"
+#include "features/kernels/trace_findings.hpp"
 #include "features/kernels/kernel_findings.hpp"
 #include "features/kernels/loop_work.hpp"
 #include "features/summary.hpp"

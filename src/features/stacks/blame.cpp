@@ -6,6 +6,7 @@
 #include "features/stacks/feeders.hpp"
 #include "features/stacks/known_frames.hpp"
 #include "features/stacks/proven_stalls.hpp"
+#include "base/text/strings.hpp"
 
 namespace gpumon {
 namespace {
@@ -18,10 +19,6 @@ constexpr std::size_t max_worker_lines = 3;
 constexpr double min_worker_samples = 5;
 // A recurring stall may lie this far from the loop's work.
 constexpr nanos longest_way_to_stall = 500ms;
-
-std::optional<std::string> unless_empty(const std::string& text) {
-    return text.empty() ? std::nullopt : std::optional(text);
-}
 
 // These cost more the first time, so that time is start-up's even if they recur.
 bool has_first_time_cost(cause why) {

@@ -75,7 +75,6 @@ void process_account::add_sample(const stack_sample& sample, int place,
 void process_account::add_dump(micros t, std::optional<int> place,
                                const std::vector<rank_place>& places) {
     last_seen_ = std::max(last_seen_, t);
-    is_dumped_ = true;
     if (!place) return;
     if (account_.dumps.size() >= kept_rank_dumps) account_.dumps.erase(account_.dumps.begin());
     account_.dumps.push_back({t, t, *place});

@@ -21,7 +21,6 @@ public:
     micros first_seen() const { return first_seen_; }
     micros last_seen() const { return last_seen_; }
     micros last_weight() const { return last_weight_; }
-    bool is_dumped() const { return is_dumped_; }
     // Its rank in its largest communicator, which usually holds all the job's ranks.
     std::optional<int> nccl_rank() const;
     // Orders processes that share a rank by how surely each is the one that does its work.
@@ -44,7 +43,6 @@ private:
     micros first_seen_;
     micros last_seen_;
     micros last_weight_{};
-    bool is_dumped_ = false;
 };
 
 }  // namespace gpumon

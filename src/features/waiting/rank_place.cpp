@@ -11,10 +11,6 @@ namespace {
 
 constexpr std::string_view torch_collectives_file = "torch/distributed/distributed_c10d.py";
 
-bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
-    return std::ranges::any_of(starts, [&](auto start) { return text.starts_with(start); });
-}
-
 bool is_library_call(const code_place& frame) {
     return frame.origin != code_origin::user && frame.function != "<module>";
 }

@@ -1,4 +1,4 @@
-// The record that `top` needs besides the rows.
+// The processes that the driver lists on a GPU.
 #pragma once
 
 #include "model/record.hpp"

@@ -22,7 +22,6 @@ std::optional<nanos> parse_microseconds(std::string_view text) {
     const std::size_t point = std::min(text.find('.'), text.size());
     const std::string_view decimals = text.substr(std::min(point + 1, text.size()));
     const auto whole = parse_number<std::uint64_t>(text.substr(0, point));
-    const auto is_digit = [](char each) { return each >= '0' && each <= '9'; };
     if (whole && whole < max_whole && std::ranges::all_of(decimals, is_digit)) {
         auto count = static_cast<std::int64_t>(*whole);
         for (std::size_t i = 0; i < 3; ++i)

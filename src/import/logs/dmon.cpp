@@ -60,7 +60,7 @@ public:
 
 private:
     static bool is_value(std::string_view word) {
-        return (word[0] >= '0' && word[0] <= '9') || means_no_value(word);
+        return is_digit(word[0]) || means_no_value(word);
     }
     static bool begins_line_of_units(std::string_view word) {
         return word == "#" || word == "#Idx" || word == "#YYYYMMDD" || word == "#HH:MM:SS" ||

@@ -17,7 +17,6 @@ constexpr std::array<std::string_view, 12> month_names = {
 constexpr std::array<std::string_view, 7> weekday_names = {
     "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"};
 
-bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 bool is_letter(char byte) { return (byte | ' ') >= 'a' && (byte | ' ') <= 'z'; }
 
 std::string_view take_while(std::string_view& text, bool (*belongs)(char)) {

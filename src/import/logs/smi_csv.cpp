@@ -10,7 +10,7 @@ namespace {
 bool begins_with_digit(std::string_view cell) {
     cell = trim(cell);
     if (cell.starts_with('[')) cell.remove_prefix(1);
-    return !cell.empty() && cell[0] >= '0' && cell[0] <= '9';
+    return !cell.empty() && is_digit(cell[0]);
 }
 
 // Commas may be decimal marks, so any other separator that most lines have comes first.

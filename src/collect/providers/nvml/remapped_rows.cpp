@@ -1,6 +1,4 @@
 // The rows of GPU memory that a card has replaced by spares, which cards count from Ampere on.
-#include <algorithm>
-
 #include "collect/providers/nvml/card.hpp"
 
 namespace gpumon::nvml {
@@ -23,7 +21,7 @@ query remapped_rows_query(const card& gpu, const source_settings& settings) {
     return {.name = "remapped rows",
             .metrics = given & settings.choice.metrics,
             .cost = cost_class::blocking,
-            .period = std::max<micros>(settings.interval, about(metric::remap_failed).period),
+            .period = settings.period_of(metric::remap_failed),
             .read = read};
 }
 

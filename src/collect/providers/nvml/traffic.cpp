@@ -1,16 +1,10 @@
 // PCIe and NVLink traffic on cards without GPM.
-#include <algorithm>
-
 #include "collect/providers/nvml/card.hpp"
 
 namespace gpumon::nvml {
 namespace {
 
 constexpr double kib = 1024;
-
-micros period_for(metric id, const source_settings& settings) {
-    return std::max<micros>(settings.interval, about(id).period);
-}
 
 // The driver watches the link for 20 ms, and blocks meanwhile. Its byte counters would be cheaper,
 // but they wrap every 73 ms on a busy link.
@@ -61,7 +55,7 @@ query pcie_query(const card& gpu, const source_settings& settings) {
     return {.name = "PCIe traffic",
             .metrics = wanted,
             .cost = cost_class::blocking,
-            .period = period_for(metric::pcie_rx, settings),
+            .period = settings.period_of(metric::pcie_rx),
             .read = read,
             .probe = [gpu](answer& out) { read_pcie(gpu, pcie_rx_bytes, metric::pcie_rx, out); }};
 }
@@ -70,7 +64,7 @@ query nvlink_query(const card& gpu, const source_settings& settings) {
     return {.name = "NVLink traffic",
             .metrics = settings.choice.metrics & metric_set{metric::nvlink_rx, metric::nvlink_tx},
             .cost = cost_class::background,
-            .period = period_for(metric::nvlink_rx, settings),
+            .period = settings.period_of(metric::nvlink_rx),
             .read = nvlink_reader(gpu),
             .probe = nvlink_reader(gpu)};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "features/kernels/names/name_pattern.hpp"
+#include "base/text/strings.hpp"
 
 namespace gpumon {
 namespace {
@@ -40,7 +41,7 @@ constexpr std::string_view plumbing_names =
 
 bool is_identifier_part(char letter) {
     return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-           (letter >= '0' && letter <= '9') || letter == '_';
+           is_digit(letter) || letter == '_';
 }
 
 // The first identifier that is neither plumbing nor a namespace. A lambda goes by the function that

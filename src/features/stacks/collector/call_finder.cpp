@@ -14,7 +14,7 @@ constexpr std::size_t max_cached_source_bytes = 8 << 20;
 constexpr std::size_t source_entry_bytes = 256;
 
 bool is_name_byte(char c) {
-    return c == '_' || static_cast<unsigned char>(c) > '~' || (c >= '0' && c <= '9') ||
+    return c == '_' || static_cast<unsigned char>(c) > '~' || is_digit(c) ||
            (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 

@@ -20,15 +20,10 @@ constexpr double busy_io_bytes_per_s = 300e6;
 // Over a longer time, the count says little about what the thread is doing now.
 constexpr std::chrono::milliseconds max_io_window{250};
 
-std::string_view reread(const unique_fd& file, std::span<char> buffer) {
-    const ssize_t got = file ? pread(file.get(), buffer.data(), buffer.size(), 0) : 0;
-    return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0))};
-}
-
 // The state in a thread's `stat`, or X if the thread has ended.
 char state_letter(const unique_fd& stat) {
     std::array<char, 128> buffer;
-    const std::string_view text = reread(stat, buffer);
+    const std::string_view text = read_from_start(stat, buffer);
     const auto end_of_name = text.rfind(") ");
     return end_of_name != std::string_view::npos && end_of_name + 2 < text.size()
                ? text[end_of_name + 2]
@@ -43,13 +38,6 @@ double io_field(std::string_view text, std::string_view name) {
         parse_number<std::uint64_t>(text.substr(0, text.find('\n'))).value_or(0));
 }
 
-std::uint64_t syscall_argument(std::string_view word) {
-    std::uint64_t value = 0;
-    if (word.starts_with("0x"))
-        std::from_chars(word.data() + 2, word.data() + word.size(), value, 16);
-    return value;
-}
-
 }  // namespace
 
 thread_state state_in_syscall(std::string_view syscall_text, const interpreter_hints& hints,
@@ -58,7 +46,7 @@ thread_state state_in_syscall(std::string_view syscall_text, const interpreter_h
     const auto words = split(trim(syscall_text), ' ');
     if (words[0] == "running") return thread_state::running;
     if (words.size() < 7) return thread_state::waiting;
-    const std::uint64_t first = syscall_argument(words[1]);
+    const std::uint64_t first = parse_hex(words[1]).value_or(0);
     switch (parse_number<long>(words[0]).value_or(-1)) {
         case SYS_nanosleep:
         case SYS_clock_nanosleep: return thread_state::sleeping;
@@ -104,7 +92,7 @@ std::optional<thread_state> thread_probe::state(job_access& access, const interp
     if (thread_ == 0) return thread_state::unknown;
     // `syscall` is the cheapest of the files, but Yama would refuse it to us and log that.
     std::array<char, 256> buffer;
-    const std::string_view call = access.scope() == 0 ? reread(syscall_, buffer) : "";
+    const std::string_view call = access.scope() == 0 ? read_from_start(syscall_, buffer) : "";
     const char letter = call.starts_with("running") ? 'R' : state_letter(stat_);
     if (std::string_view("TtZX").find(letter) != std::string_view::npos) return std::nullopt;
     if (hints.is_collecting_garbage) return thread_state::collecting_garbage;
@@ -120,7 +108,7 @@ thread_state thread_probe::blocked_state(job_access& access, const interpreter_h
     // The name of the kernel function in which the thread sleeps settles the usual cases, and
     // needs no help from the opener.
     std::array<char, 128> buffer;
-    const std::string_view function = reread(wchan_, buffer);
+    const std::string_view function = read_from_start(wchan_, buffer);
     const auto has = [&](std::string_view part) {
         return function.find(part) != std::string_view::npos;
     };
@@ -138,7 +126,7 @@ thread_state thread_probe::blocked_state(job_access& access, const interpreter_h
 
 thread_state thread_probe::running_state(micros now) {
     std::array<char, 256> buffer;
-    const std::string_view text = reread(io_, buffer);
+    const std::string_view text = read_from_start(io_, buffer);
     // rchar and wchar count pipes and sockets too, whereas these two count only files. Reading
     // a file that is already in the page cache therefore shows as running.
     const io_totals totals{now, io_field(text, "read_bytes: "), io_field(text, "\nwrite_bytes: ")};

@@ -14,20 +14,12 @@ std::string_view take_map_field(std::string_view& line, char separator = ' ') {
     return field;
 }
 
-std::optional<std::uint64_t> parse_map_number(std::string_view text) {
-    std::uint64_t value = 0;
-    const char* end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, value, 16);
-    if (error != std::errc{} || stop != end) return std::nullopt;
-    return value;
-}
-
 // "7f3a1c000000-7f3a1c021000 r-xp 00026000 fe:00 1835 /usr/lib/libc.so.6"
 std::optional<memory_mapping> parse_mapping(std::string_view line) {
-    const auto begin = parse_map_number(take_map_field(line, '-'));
-    const auto end = parse_map_number(take_map_field(line));
+    const auto begin = parse_hex(take_map_field(line, '-'));
+    const auto end = parse_hex(take_map_field(line));
     const std::string_view permissions = take_map_field(line);
-    const auto offset = parse_map_number(take_map_field(line));
+    const auto offset = parse_hex(take_map_field(line));
     take_map_field(line);  // the device that holds the file
     const auto inode = parse_number<std::uint64_t>(take_map_field(line));
     if (!begin || !end || *begin >= *end || permissions.size() != 4 || !offset || !inode)

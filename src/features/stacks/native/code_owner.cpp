@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "features/stacks/native/function_names.hpp"
+#include "base/text/strings.hpp"
 
 namespace gpumon {
 namespace {
@@ -12,17 +13,13 @@ using word_list = std::initializer_list<std::string_view>;
 
 std::string_view last_path_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-bool starts_with_one_of(std::string_view text, word_list prefixes) {
-    return std::ranges::any_of(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
-}
-
 bool has_one_of(std::string_view text, word_list parts) {
     return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != text.npos; });
 }
 
 // These are often copied beside a program.
 bool is_vendors_library(std::string_view name) {
-    return starts_with_one_of(
+    return starts_with_any(
         name,
         {"libpython", "libgpu_monitor", "libcuda.",    "libcudart",   "libcupti",  "libcublas",
          "libcudnn",  "libcufft",       "libcusparse", "libcusolver", "libcurand", "libcutensor",
@@ -45,7 +42,7 @@ bool is_users_prefix(const std::string& prefix, std::string_view program, const 
 }
 
 bool is_others_source(std::string_view file) {
-    return starts_with_one_of(file, {"/usr/include/", "/usr/lib/", "/usr/local/include/",
+    return starts_with_any(file, {"/usr/include/", "/usr/lib/", "/usr/local/include/",
                                      "/usr/local/cuda", "/opt/nvidia/", "/opt/rocm"}) ||
            has_one_of(file, {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/",
                              "/site-packages/", "/dist-packages/", "-linux/include/",
@@ -69,7 +66,7 @@ std::string bare_function_name(std::string_view name) {
 
 bool is_others_function(std::string_view name) {
     return name == "_start" ||
-           starts_with_one_of(bare_function_name(name),
+           starts_with_any(bare_function_name(name),
                               {"__", "libcudart_static",
                                "std::", "cudart::", "thrust::", "cub::", "Kokkos::", "RAJA::"});
 }
@@ -113,7 +110,7 @@ code_place others_place(const native_frame& frame) {
 bool is_users_binary(std::string_view path, std::string_view program, const job_folders& job) {
     const std::string_view name = last_path_part(path);
     if (!path.starts_with('/') || name.starts_with("python") || is_vendors_library(name) ||
-        starts_with_one_of(path, {"/usr/bin/", "/usr/sbin/", "/usr/lib", "/bin/", "/sbin/"}) ||
+        starts_with_any(path, {"/usr/bin/", "/usr/sbin/", "/usr/lib", "/bin/", "/sbin/"}) ||
         has_one_of(path, {"/site-packages/", "/dist-packages/"}))
         return false;
     const std::size_t folder = std::min(path.find("/lib/"), path.find("/lib64/"));

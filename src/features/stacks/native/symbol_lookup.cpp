@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <map>
 
 #include "base/text/format.hpp"
@@ -64,9 +63,7 @@ by_link_address<inlined_calls> parse_addr2line(std::string_view output) {
     const auto lines = split(output, '\n');
     for (std::size_t i = 0; i + 1 < lines.size(); ++i) {
         if (lines[i].starts_with("0x")) {
-            std::uint64_t address = 0;
-            std::from_chars(lines[i].data() + 2, lines[i].data() + lines[i].size(), address, 16);
-            calls = &found[address];
+            calls = &found[parse_hex(lines[i]).value_or(0)];
             calls->clear();
             continue;
         }

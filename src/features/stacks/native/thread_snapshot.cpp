@@ -1,7 +1,6 @@
 #include "features/stacks/native/thread_snapshot.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <deque>
 
 #include "base/os/clock.hpp"
@@ -20,20 +19,12 @@ constexpr perf_sampler::options single_sample{.period = micros{200},
                                               .ring_bytes = std::size_t{64} << 10U,
                                               .is_once = true};
 
-std::optional<std::uint64_t> parse_prefixed_hex(std::string_view word) {
-    std::uint64_t value = 0;
-    if (!word.starts_with("0x") ||
-        std::from_chars(word.data() + 2, word.data() + word.size(), value, 16).ec != std::errc{})
-        return std::nullopt;
-    return value;
-}
-
 // The text is "running", or the call's number and arguments, the stack pointer and the pc.
 std::optional<thread_registers> registers_in_syscall_text(std::string_view text) {
     const auto words = split(trim(text), ' ');
     if (words.size() < 3) return std::nullopt;
-    const auto stack_pointer = parse_prefixed_hex(words[words.size() - 2]);
-    thread_registers registers{parse_prefixed_hex(words.back()).value_or(0)};
+    const auto stack_pointer = parse_hex(words[words.size() - 2]);
+    thread_registers registers{parse_hex(words.back()).value_or(0)};
     registers.values[stack_pointer_register] = stack_pointer;
     return stack_pointer && registers.pc != 0 ? std::optional(registers) : std::nullopt;
 }

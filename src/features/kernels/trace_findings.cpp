@@ -1,4 +1,4 @@
-#include "features/kernels/findings.hpp"
+#include "features/kernels/trace_findings.hpp"
 
 #include <algorithm>
 

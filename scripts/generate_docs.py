@@ -56,7 +56,7 @@ def metrics_page(metrics: list[dict[str, Any]]) -> str:
         "",
         "`gr_engine_active` costs the driver up to 2 ms, so it is read for one span of 0.11 s, and",
         "kept until the load changes. It is read again at once if `sm_active` moves by a tenth,",
-        "within a second if that moves by a fiftieth or `util` by two points, and after 5 s in any",
+        "within a second if that moves by a twentieth or `util` by four points, and after 5 s in any",
         "case. A load that never settles thus costs up to 1.7% of a core more for each GPU.",
         "",
         "| Metric | Unit | Period | DCGM's name | Meaning |",

@@ -169,7 +169,7 @@ int record_command(command_words words) {
     if ((wants_result || options.explain || options.memory) && !options.result)
         options.result = result_style::standard;
     options.stacks = !refuses_stacks && environment::current().get("GPU_MONITOR_STACKS") != "0" &&
-                     options.choice.metrics != metric_set::up_to(tier::basic);
+                     !options.choice.is_basic();
     check_combination(options);
     options.rates = with_rates_of_environment(options.rates);
     return record(options);

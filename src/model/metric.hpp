@@ -126,6 +126,8 @@ private:
 struct metric_choice {
     metric_set metrics = metric_set::up_to(tier::all);
     bool power_buffer = true;
+
+    bool is_basic() const { return metrics == metric_set::up_to(tier::basic); }
     metric_set by_name = {};  // the metrics that the user named, and so expects to see
 
     // "all", "basic" and metrics' names, separated by commas.

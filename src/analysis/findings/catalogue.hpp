@@ -289,6 +289,7 @@ struct unaligned_products : kernel_group {};
 // A framework launched a kernel for each cast and elementwise operator.
 struct unfused_kernels : kernel_group {
     bool are_cupys = false;
+    bool are_fp64 = false;
     bool are_tiny = false;  // so that their time is mostly that of starting and ending
 };
 // cuDNN converted between NCHW and NHWC.

@@ -109,7 +109,9 @@ finding finding_of(const evidence::unfused_kernels& seen, const evidence::loop_t
         seen.are_tiny ? "are so small that they hardly use the GPU"
                       : "each make a pass over memory",
         seen.are_cupys ? "cupy.fuse" : "torch.compile",
-        seen.are_tiny ? ", or give them larger inputs" : "");
+        seen.are_tiny   ? ", or give them larger inputs"
+        : seen.are_fp64 ? ", or halve their bytes with fp32 if the job does not need their fp64"
+                        : "");
     return with_ceiling(
         about_kernels(finding_id::unfused_kernels, std::move(text), seen.gpus, seen.seconds, loop),
         seen.seconds, likely_with_fusion, loop);

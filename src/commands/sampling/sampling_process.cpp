@@ -61,8 +61,7 @@ private:
     micros batch_period() const {
         // Windows open when the rows show work, and a short job cannot wait long for that.
         if (request_.has_windows) return 100ms;
-        const bool is_basic = request_.choice.metrics == metric_set::up_to(tier::basic);
-        return is_basic && !request_.is_watched ? basic_batch_period
+        return request_.choice.is_basic() && !request_.is_watched ? basic_batch_period
                                                 : sampling_process::batch_period;
     }
 

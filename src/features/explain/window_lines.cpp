@@ -12,6 +12,9 @@ namespace {
 
 // Host code that took less than this, and in which no sample fell, is taken for a framework's.
 constexpr double shortest_unsampled_work_s = 1e-3;
+// A framework that takes longer than this to make its next CUDA call is computing on the host, as
+// it does for a tensor on the CPU.
+constexpr double longest_dispatch_s = 2e-3;
 constexpr double shortest_long_gap_s = 5e-3;
 constexpr double loop_function_share = 0.95;
 
@@ -42,7 +45,8 @@ stall_reason reason_for(const idle_key& key, const counted_time& time, const act
     // Whatever CUDA calls a loader, a compiler or a checkpoint makes are part of that.
     if (what.role == gpu_role::host && (is_own_code || what.why != cause::computing))
         return {what.why, what.via};
-    const bool is_long = key.is_pause;
+    const bool is_long = key.is_pause || (!what.is_blocked &&
+ time.time_s >= longest_dispatch_s * time.count);
     if (is_own_code && what.role == gpu_role::unclear) return {what.why, what.via};
     if (is_own_code && what.role == gpu_role::launch)
         return is_long ? stall_reason{what.why, what.via} : launching;

@@ -129,7 +129,12 @@ private:
         const auto tiny = group_of([](const kernel_summary& kernel) {
             return kernel.traits.role == kernel_role::unfused && kernel.mean_s < max_tiny_kernel_s;
         });
+        const auto fp64 = group_of([](const kernel_summary& kernel) {
+            return kernel.traits.role == kernel_role::unfused &&
+                   kernel.traits.type == precision::fp64;
+        });
         const evidence::unfused_kernels seen{group, group.longest[0].first.starts_with("cupy_"),
+                                             2 * fp64.seconds > group.seconds,
                                              2 * tiny.seconds > group.seconds};
         add_with_line(finding_of(seen, loop_), group.seconds);
     }

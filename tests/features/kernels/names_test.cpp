@@ -63,8 +63,12 @@ constexpr auto known_kernel_names = std::to_array<std::pair<const char*, const c
     {"input_reduce_fusion", "input_reduce_fusion reduction -"},
     {"wrapped_convert", "wrapped_convert cast_or_copy -"},
     {"gemm_fusion_dot_1", "gemm_fusion_dot_1 matmul -"},
-    {"cupy_add__float64_float64_float64", "cupy_add__float64_float64_float64 elementwise fp64"},
-    {"cupy_add__float_float64_float64", "cupy_add__float_float64_float64 elementwise fp64"},
+    {"cupy_add__float64_float64_float64", "cupy_add elementwise fp64"},
+    {"cupy_add__float_float64_float64", "cupy_add elementwise fp64"},
+    {"void vector_fft<4096u, EPT<32u>, 1u, 3u, (padding_t)70, (twiddle_t)0, "
+     "(loadstore_modifier_t)2, (layout_t)0, unsigned int, double, HostConfigPlaceholder>"
+     "(kernel_arguments_t<unsigned int>)",
+     "vector_fft fft fp64"},
     {"cupy_sum", "cupy_sum reduction -"},
     {"void cub::CUB_200700_NS::DeviceReduceKernel<cub::DeviceReducePolicy<double, int>::Policy600, "
      "double*>(int)",

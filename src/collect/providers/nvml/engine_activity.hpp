@@ -45,8 +45,8 @@ private:
     static constexpr double least_sm_work = 1e-5;
     // These two are shares of SM activity itself.
     static constexpr double large_sm_change = 0.1;
-    static constexpr double small_sm_change = 0.02;
-    static constexpr double small_util_change = 0.015;  // it comes in whole percent
+    static constexpr double small_sm_change = 0.05;
+    static constexpr double small_util_change = 0.035;  // it comes in whole percent
     // The SMs cannot work for longer than the engine, by more than this.
     static constexpr double rounding = 0.005;
 

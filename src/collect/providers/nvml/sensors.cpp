@@ -114,7 +114,7 @@ public:
         : gpu_(std::move(gpu)),
           period_(settings.is_watched ? micros{} : longest_utilization_period),
           asks_for_period_(!settings.is_watched &&
-                           settings.choice.metrics != metric_set::up_to(tier::basic)) {}
+                           !settings.choice.is_basic()) {}
 
     void probe(answer& out) {
         read(out);

@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 // A poll costs only 16 us, so it runs with the rows, unless they are further apart than this and
 // would time an event too coarsely.
 constexpr micros longest_period = 250ms;
+// With `--metrics basic`, even those polls would be a twentieth of our cost.
+constexpr micros longest_basic_period = 1s;
 // A failing card can send Xid events without end.
 constexpr int max_per_poll = 16;
 // An event has this instance if it concerns the whole card.
@@ -75,12 +77,12 @@ private:
 query xid_query(const card& gpu, std::shared_ptr<const instance_set> recorded,
                 const source_settings& settings) {
     const auto listener = std::make_shared<xid_listener>(gpu, std::move(recorded));
-    const bool rides_on_rows = settings.interval <= longest_period;
+    const micros longest = settings.choice.is_basic() ? longest_basic_period : longest_period;
+    const bool rides_on_rows = settings.interval <= longest;
     return {.name = "Xid events",
             .metrics = settings.choice.metrics & metric_set{metric::last_xid},
             .cost = rides_on_rows ? cost_class::tick : cost_class::background,
-            .period = rides_on_rows ? settings.interval * (longest_period / settings.interval)
-                                    : longest_period,
+            .period = rides_on_rows ? settings.interval * (longest / settings.interval) : longest,
             .read = [listener](answer& out) { listener->read(out); },
             .runs_at_end = true};
 }

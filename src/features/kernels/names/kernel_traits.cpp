@@ -88,6 +88,9 @@ constexpr auto classes = std::to_array<class_rule>({
      "16816cudnn",
      convolution, product},
 
+    // cuFFT has no namespace, but its kernels' names begin alike.
+    {"", "^regular_fft|^vector_fft", fft},
+
     {"", "gemv|splitkreduce|split_k_kernel|gemmk1_kernel|^dot_kernel", matmul},
     {"", "^nvjet_|gemm|matmul|xmma_syrk|xmma_trmm|xmma_symm|^marlin::", matmul, product},
 

@@ -81,6 +81,8 @@ std::string short_kernel_name(std::string_view name, const name_parts& parts) {
         return std::string(subject).replace(place, fused.size(), "_");
     if (subject.starts_with("nccl") && subject.find("Kernel_") != std::string_view::npos)
         return "nccl" + std::string(subject.substr(subject.find('_')));
+    // CuPy appends the arguments' types, and the report has a column for the type.
+    if (subject.starts_with("cupy_")) return std::string(subject.substr(0, subject.find("__")));
     if (parts.scope == "internal::gemvx::") return "gemvx";  // its function is just "kernel"
     if (has_pattern(parts.scope, library_scopes)) return without_affixes(subject);
     std::string brief = brief_name(name, comfortable_length);

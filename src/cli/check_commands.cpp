@@ -38,7 +38,8 @@ int doctor_command(command_words words) {
 int selftest_command(command_words words) {
     selftest_options options;
     option_parser parser;
-    parser.repeated("--load", "NAME", "run only this load, record nothing, and say what readings to expect",
+    parser.repeated("--load", "NAME",
+                    "run only this load, record nothing, and say what readings to expect",
                     [&](argument value) { options.loads.push_back(load_named(value)); });
     parser.option("--duration", "TIME", "of each load (3s)",
                   [&](argument value) { options.duration = parse_duration(value); });

@@ -33,7 +33,8 @@ int mark_command(command_words words) {
     option_parser parser;
     parser.option("--begin", "NAME", "begin a region",
                   [&](const std::string& name) { begin = name; });
-    parser.option("--end", "NAME", "end the latest region of this name; with --begin too, the end comes first",
+    parser.option("--end", "NAME",
+                  "end the latest region of this name; with --begin too, the end comes first",
                   [&](const std::string& name) { end = name; });
     parser.flag("-h,--help", "show this", wants_help);
     const auto text = parser.parse_leading(with_text_set_apart(words));

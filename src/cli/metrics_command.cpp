@@ -9,9 +9,8 @@ int metrics_command(command_words words) {
 
     option_parser parser;
     parser.flag("--json", "print JSON instead of text", as_json);
-    if (shows_help(
-            parser, words, "metrics",
-            "List each metric with its unit, meaning and DCGM name, and if it works here."))
+    if (shows_help(parser, words, "metrics",
+                   "List each metric with its unit, meaning and DCGM name, and if it works here."))
         return 0;
     return print_output(list_metrics(as_json));
 }

@@ -80,13 +80,15 @@ void declare(option_parser& parser, record_options& to, bool& wants_result, bool
                   "standard, or sections: the layout of the original tool's later builds. "
                   "Implies -r",
                   [&](argument value) { to.result = parse_result_style(value); });
-    parser.option("--metrics", "LIST", "all (the default), basic, or names from `gpu_monitor metrics`, ours or DCGM's",
+    parser.option("--metrics", "LIST",
+                  "all (the default), basic, or names from `gpu_monitor metrics`, ours or DCGM's",
                   [&](argument value) { to.choice = metric_choice::parse(value); });
     parser.option("--pid", "PID", "record a running process and its descendants until it ends",
                   [&](argument value) { to.pid = whole_number(value, "a process id"); });
     parser.option("--duration", "TIME", "record for this long, without starting a command",
                   [&](argument value) { to.duration = parse_duration(value); });
-    parser.option("--timeout", "TIME", "after this long, show the job's stacks, and end it with TERM, then KILL",
+    parser.option("--timeout", "TIME",
+                  "after this long, show the job's stacks, and end it with TERM, then KILL",
                   [&](argument value) { to.timeout = parse_duration(value); });
     parser.option("--kill-after", "TIME", "the time between that TERM and KILL (2s)",
                   [&](argument value) { to.kill_after = parse_duration(value); });

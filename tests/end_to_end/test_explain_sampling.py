@@ -107,6 +107,36 @@ def test_stalls_of_every_step_stand_though_the_sensors_count_them_as_busy(monito
     assert idle_s(report_of(monitor, job, windows)) == pytest.approx(10, rel=0.02)
 
 
+@pytest.mark.parametrize(("gaps", "cause"), [(10, "computing"), (400, "launching")])
+def test_a_framework_that_makes_no_cuda_call_for_milliseconds_is_computing(monitor, gaps, cause):
+    job = loop_at(0.75)
+    windows = [window(job, t, busy_s=0.03, idle=[(35, gaps, 0.1)]) for t in TIMES]
+    for each in windows:
+        each["idle"][0]["frame"] = job.frame_of(Step(0, MODEL))
+    assert report_of(monitor, job, windows)["idle_by_line"][0]["cause"] == cause
+
+
+def test_slow_steps_of_tracings_own_making_leave_the_median_alone(monitor):
+    """The job's step takes 100 us. Tracing makes every tenth take 1.1 ms."""
+    job = loop_at(1)
+
+    def traced(number, t):
+        first = round((t - 0.2 * number) / 100e-6 * 100)
+        return window(job, t, busy_s=100e-6, launches=100, steps=2000) | {
+            "duration_s": 0.4,
+            "traced_until_s": t + 0.4,
+            "between_kernels_s": 0.2,
+            "step_s": [100e-6] * 360 + [1100e-6] * 40,
+            "numbered_launches": 200_000,
+            "first_mark": {"t_s": t, "number": first},
+            "last_mark": {"t_s": t + 0.4, "number": first + 200_000},
+        }
+
+    step = report_of(monitor, job, [traced(*each) for each in enumerate(TIMES)])["steady"]["step"]
+    assert step["median_s"] == pytest.approx(100e-6, rel=0.02)
+    assert step["p99_s"] is None
+
+
 def test_validation_adds_no_steps(monitor):
     job = loop_at(1)
     other = {"busy_s": 0.004, "launches": 150, "steps": 100, "stack": VALIDATION}

@@ -1,13 +1,10 @@
 """Kernels' classes, limits, arithmetic and findings, from made-up recordings of real kernels."""
 
-import json
-
 import pandas as pd
 import pytest
 
-from tables import write_lines
 from harness import FIXTURES
-from tables import write_rank
+from tables import write_lines, write_rank
 
 GPT = FIXTURES / "gpt_step"
 H100 = {"name": "NVIDIA H100 80GB HBM3", "sm_count": 132, "max_sm_clock_mhz": 1980}
@@ -186,6 +183,12 @@ def test_few_blocks_are_no_fault_beside_other_streams(monitor):
 def test_fusing_is_advised_only_where_there_is_something_to_fuse(monitor, step, expected):
     traced(monitor, step)
     assert ("unfused_kernels" in findings(monitor)) == expected
+
+
+@pytest.mark.parametrize("bits", ["32", "64"])
+def test_a_smaller_type_is_advised_for_elementwise_kernels_in_fp64(monitor, bits):
+    traced(monitor, {ADD.replace("32", bits): 50, MULTIPLY.replace("32", bits): 49})
+    assert ("with fp32" in findings(monitor)["unfused_kernels"]["text"]) == (bits == "64")
 
 
 def test_few_blocks_are_no_fault_if_they_use_up_the_bandwidth(monitor):

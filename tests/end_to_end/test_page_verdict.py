@@ -6,11 +6,10 @@ import shlex
 import pandas as pd
 import pytest
 
-from tables import write_lines
 from harness import FIXTURES
 from simulated_windows import LOOP, explained
 from simulation import Step, add_source, user
-from tables import FULL, write_rank
+from tables import FULL, write_lines, write_rank
 
 MS = 1_000_000
 # Each is a name, its share of the GPU's time, and its use of the tensor cores and of DRAM.

@@ -158,6 +158,11 @@ def test_pauses_are_not_taken_for_tracings_slowdown_or_for_idle_sms(monitor, unp
     assert "few_sms" not in [each["id"] for each in report["findings"]]
 
 
+def test_work_that_the_host_queues_in_bursts_gets_a_step(monitor, unpacked):
+    step = explained(monitor, unpacked, "daily_tables")["steady"]["step"]
+    assert step["count"] == pytest.approx(4 * 22, rel=0.05)  # four days of 22 passes
+
+
 def test_a_power_cap_on_a_mostly_idle_gpu_is_no_finding(monitor, unpacked):
     findings = explained(monitor, unpacked, "photo_pool")["findings"]
     assert "throttled" not in [each["id"] for each in findings]

@@ -8,7 +8,7 @@
 namespace gpumon {
 namespace {
 
-constexpr double straggler_priority = 2;   // one straggler holds up every GPU
+constexpr double straggler_priority = 2;  // one straggler holds up every GPU
 constexpr double failure_priority = 4;
 
 }  // namespace

@@ -45,7 +45,7 @@ private:
             } else if (ours.value_or(false) || turns_out_ours(process, out)) {
                 if (job_pids_.insert(process.pid).second) {
                     out.add(gpu_user{out.asked.monotonic, 0, process.pid,
-                                             process.used_bytes.value_or(NAN)});
+                                     process.used_bytes.value_or(NAN)});
                 }
                 held += process.used_bytes.value_or(0);
                 if (!process.used_bytes) unknown_because = "the driver does not say";

@@ -62,7 +62,7 @@ private:
         // Windows open when the rows show work, and a short job cannot wait long for that.
         if (request_.has_windows) return 100ms;
         return request_.choice.is_basic() && !request_.is_watched ? basic_batch_period
-                                                : sampling_process::batch_period;
+                                                                  : sampling_process::batch_period;
     }
 
     void begin_discovery() {

@@ -109,7 +109,7 @@ const char* headline_of(const std::vector<cell_runs>& runs, bool ignores_failure
         has_steps = true;
     }
     return has_steps && !may_any_steps_be_unlike(runs, ignores_failure) ? compared::step
-                                                                      : compared::time;
+                                                                        : compared::time;
 }
 
 std::optional<std::string> missing_step_warning(const cell_result& result) {

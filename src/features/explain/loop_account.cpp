@@ -224,13 +224,15 @@ void add_step(loop_account& made, double loop_s, double traced_s, double added_s
     // step takes their mean untraced time. Otherwise they are taken to be all slowed alike.
     const double added_to_step_s = added_s * sum.launches_per_step() / sum.launches;
     const double kept = 1 - added_s / traced_s;
-    made.step->median_s = sum.slow_steps_s < max_slow_time_of_even_steps * sum.stepped_s
-                              ? std::min(made.step->median_s, kept * made.step->mean_s)
-                              : kept * made.step->median_s;
+    const bool are_slow_steps_ours = kept * made.step->median_s < longest_tracer_hold_up_s &&
+                                     sum.slow_steps_s > 0 && sum.slow_steps_s < 2 * added_s;
+    const bool are_even =
+        are_slow_steps_ours || sum.slow_steps_s < max_slow_time_of_even_steps * sum.stepped_s;
+    made.step->median_s = are_even ? std::min(made.step->median_s, kept * made.step->mean_s)
+                                   : kept * made.step->median_s;
     for (std::optional<double>* seconds : {&made.step->p99_s, &made.step->max_s})
         *seconds = std::max(**seconds - added_to_step_s, made.step->median_s);
-    if (made.step->median_s < longest_tracer_hold_up_s && sum.slow_steps_s > 0 &&
-        sum.slow_steps_s < 2 * added_s)
+    if (are_slow_steps_ours)
         made.step->p99_s = made.step->max_s = made.step->slow_share = std::nullopt;
     made.step->count = std::llround(*made.steps);
     made.step->mean_s = loop_s / *made.steps;

@@ -187,8 +187,9 @@ window_sum window_history::sample_of(time_interval loop) const {
         const nanos until =
             i + 1 < windows.size() ? own.end + (windows[i + 1].span.begin - own.end) / 2 : loop.end;
         const double nearest_s = to_seconds(until - std::exchange(from, until));
-        stands_for_s.push_back(std::max(
-            std::min(nearest_s, most_time_like(windows[i], all, untraced_)), windows[i].observed_s));
+        stands_for_s.push_back(
+            std::max(std::min(nearest_s, most_time_like(windows[i], all, untraced_)),
+                     windows[i].observed_s));
         all_s += stands_for_s.back();
         observed_s += windows[i].observed_s;
     }

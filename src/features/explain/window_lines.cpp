@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text/strings.hpp"
 #include "features/stacks/activity.hpp"
 #include "features/stacks/known_frames.hpp"
-#include "base/text/strings.hpp"
 
 namespace gpumon {
 namespace {
@@ -45,8 +45,8 @@ stall_reason reason_for(const idle_key& key, const counted_time& time, const act
     // Whatever CUDA calls a loader, a compiler or a checkpoint makes are part of that.
     if (what.role == gpu_role::host && (is_own_code || what.why != cause::computing))
         return {what.why, what.via};
-    const bool is_long = key.is_pause || (!what.is_blocked &&
- time.time_s >= longest_dispatch_s * time.count);
+    const bool is_long =
+        key.is_pause || (!what.is_blocked && time.time_s >= longest_dispatch_s * time.count);
     if (is_own_code && what.role == gpu_role::unclear) return {what.why, what.via};
     if (is_own_code && what.role == gpu_role::launch)
         return is_long ? stall_reason{what.why, what.via} : launching;

@@ -8,11 +8,14 @@ namespace gpumon {
 namespace {
 
 constexpr std::array summed_figures = {
-    &window_sum::observed_s,         &window_sum::steps,        &window_sum::stepped_s,
-    &window_sum::stepped_launches,   &window_sum::other_work_s, &window_sum::other_work_launches, &window_sum::other_work_waits,
-    &window_sum::stepless_s,         &window_sum::launches,     &window_sum::graph_launches,
-    &window_sum::numbered_launches,  &window_sum::ops,          &window_sum::between_kernels_s,
-    &window_sum::unexplained_idle_s, &window_sum::slow_steps_s};
+    &window_sum::observed_s,        &window_sum::steps,
+    &window_sum::stepped_s,         &window_sum::stepped_launches,
+    &window_sum::other_work_s,      &window_sum::other_work_launches,
+    &window_sum::other_work_waits,  &window_sum::stepless_s,
+    &window_sum::launches,          &window_sum::graph_launches,
+    &window_sum::numbered_launches, &window_sum::ops,
+    &window_sum::between_kernels_s, &window_sum::unexplained_idle_s,
+    &window_sum::slow_steps_s};
 
 template <typename Key>
 void scale_times(std::map<Key, counted_time>& times, double factor) {

@@ -4,9 +4,9 @@
 #include "features/explain/step_view.hpp"
 #include "features/explain/window_history.hpp"
 #include "features/kernels/classes.hpp"
-#include "features/kernels/trace_findings.hpp"
 #include "features/kernels/kernel_findings.hpp"
 #include "features/kernels/loop_work.hpp"
+#include "features/kernels/trace_findings.hpp"
 #include "features/summary.hpp"
 
 namespace gpumon {
@@ -131,9 +131,9 @@ kernels_feature::analyser::window_tallies kernels_feature::analyser::tallies_of_
     const auto is_in_loop = [&](const auto& window) {
         return run.steady && is_mostly_in(span_of(window), run.steady->interval());
     };
-    const bool takes_all = has_trace_ || run.is_profile ||
-                           (inner_windows_.gaps.empty() &&
-                            std::ranges::none_of(edge_digests_.held(), is_in_loop));
+    const bool takes_all =
+        has_trace_ || run.is_profile ||
+        (inner_windows_.gaps.empty() && std::ranges::none_of(edge_digests_.held(), is_in_loop));
     window_tallies all = inner_windows_;
     const auto tally_held = [&](const auto& edges) {
         for (const auto& window : edges.held()) {

@@ -3,10 +3,10 @@
 #include <set>
 
 #include "analysis/statistics/running_mean.hpp"
+#include "base/text/strings.hpp"
 #include "features/stacks/feeders.hpp"
 #include "features/stacks/known_frames.hpp"
 #include "features/stacks/proven_stalls.hpp"
-#include "base/text/strings.hpp"
 
 namespace gpumon {
 namespace {

@@ -110,8 +110,7 @@ constexpr auto known_frames = std::to_array<known_frame>({
 });
 
 bool file_begins_with_any(const code_place& frame, std::initializer_list<std::string_view> starts) {
-    return frame.origin != code_origin::user &&
-           starts_with_any(frame.file, starts);
+    return frame.origin != code_origin::user && starts_with_any(frame.file, starts);
 }
 
 }  // namespace

@@ -61,8 +61,9 @@ TEST(engine_activity, follows_a_large_change_of_sm_activity_at_once) {
 
 TEST(engine_activity, follows_within_a_second_a_change_that_either_cheap_reading_barely_shows) {
     for (const card_state later : {card_state{0.6, 0.96, 0.8}, card_state{0.56, 1, 0.8}}) {
-        const auto card =
-            follow([&](micros t) { return t < 20'500ms ? card_state{0.6, 1, 0.9} : later; });
+        const auto card = follow([&](micros t) {
+            return t < 20'500ms ? card_state{0.6, 1, 0.9} : later;
+        });
         EXPECT_LE(card.time_wrong, 1s);
     }
 }

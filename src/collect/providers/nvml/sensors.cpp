@@ -113,8 +113,7 @@ public:
     utilization_reader(card gpu, const source_settings& settings)
         : gpu_(std::move(gpu)),
           period_(settings.is_watched ? micros{} : longest_utilization_period),
-          asks_for_period_(!settings.is_watched &&
-                           !settings.choice.is_basic()) {}
+          asks_for_period_(!settings.is_watched && !settings.choice.is_basic()) {}
 
     void probe(answer& out) {
         read(out);

@@ -232,8 +232,8 @@ kernel_traits traits_of_kernel(std::string_view name) {
     const std::string arguments = lower_case(parts.arguments.substr(0, max_searched_bytes));
     // CuPy's names end in the result's type. A plain "float" before that is a Python scalar.
     traits.type = traits.role == kernel_role::product ? precision_of_product(text, arguments)
-                  : text.starts_with("cupy_")         ? first_data_type(text.substr(text.rfind('_')))
-                                                      : first_data_type(arguments);
+                  : text.starts_with("cupy_") ? first_data_type(text.substr(text.rfind('_')))
+                                              : first_data_type(arguments);
     return traits;
 }
 

@@ -23,8 +23,8 @@ enum class kernel_class : std::uint8_t {
     other,
 };
 inline constexpr std::array<std::string_view, 11> kernel_class_names = {
-    "matmul",    "attention",     "convolution", "elementwise",   "cast_or_copy",
-    "reduction", "normalisation", "fft", "optimiser",   "communication", "other"};
+    "matmul",        "attention", "convolution", "elementwise",   "cast_or_copy", "reduction",
+    "normalisation", "fft",       "optimiser",   "communication", "other"};
 
 constexpr std::string_view name_of(kernel_class kind) {
     return kernel_class_names.at(static_cast<std::size_t>(kind));

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "features/kernels/names/name_pattern.hpp"
 #include "base/text/strings.hpp"
+#include "features/kernels/names/name_pattern.hpp"
 
 namespace gpumon {
 namespace {

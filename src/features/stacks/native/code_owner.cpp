@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "features/stacks/native/function_names.hpp"
 #include "base/text/strings.hpp"
+#include "features/stacks/native/function_names.hpp"
 
 namespace gpumon {
 namespace {
@@ -43,7 +43,7 @@ bool is_users_prefix(const std::string& prefix, std::string_view program, const 
 
 bool is_others_source(std::string_view file) {
     return starts_with_any(file, {"/usr/include/", "/usr/lib/", "/usr/local/include/",
-                                     "/usr/local/cuda", "/opt/nvidia/", "/opt/rocm"}) ||
+                                  "/usr/local/cuda", "/opt/nvidia/", "/opt/rocm"}) ||
            has_one_of(file, {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/",
                              "/site-packages/", "/dist-packages/", "-linux/include/",
                              "/include/crt/", "/include/cuda/", "/include/cuda_runtime",
@@ -66,9 +66,8 @@ std::string bare_function_name(std::string_view name) {
 
 bool is_others_function(std::string_view name) {
     return name == "_start" ||
-           starts_with_any(bare_function_name(name),
-                              {"__", "libcudart_static",
-                               "std::", "cudart::", "thrust::", "cub::", "Kokkos::", "RAJA::"});
+           starts_with_any(bare_function_name(name), {"__", "libcudart_static", "std::", "cudart::",
+                                                      "thrust::", "cub::", "Kokkos::", "RAJA::"});
 }
 
 bool is_vendors_entry(std::string_view name) {

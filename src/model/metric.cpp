@@ -31,7 +31,7 @@ constexpr std::array<metric_info, metric_count> table = {{
      "Share of the time in which GPU memory was being read or written. Not how full it is."},
     {metric::gr_engine_active, "gr_engine_active", unit::ratio, scope::gpu, tier::all, 0, 1, 1000ms,
      "DCGM_FI_PROF_GR_ENGINE_ACTIVE",
-     "Share of the time in which the compute or graphics engine had work. Like util, but exact."},
+     "Share of the time in which the compute or graphics engine had work. Like util, without its lag."},
     {metric::sm_active, "sm_active", unit::ratio, scope::gpu, tier::all, 0, 1, 110ms,
      "DCGM_FI_PROF_SM_ACTIVE",
      "Share of the SMs (multiprocessors) at work, which means holding at least one warp. A warp "

@@ -137,6 +137,14 @@ def test_slow_steps_of_tracings_own_making_leave_the_median_alone(monitor):
     assert step["p99_s"] is None
 
 
+@pytest.mark.parametrize("busy", [0, 1])
+def test_the_kernels_of_many_windows_all_count_with_or_without_a_loop(monitor, busy):
+    job = loop_at(busy)
+    windows = [window(job, 4 + n / 5, steps=2) for n in range(180)]
+    (kernel,) = report_of(monitor, job, windows)["trace"]["kernels"]
+    assert kernel["count"] == 180 * 2 * 500
+
+
 def test_validation_adds_no_steps(monitor):
     job = loop_at(1)
     other = {"busy_s": 0.004, "launches": 150, "steps": 100, "stack": VALIDATION}

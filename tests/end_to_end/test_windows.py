@@ -74,6 +74,21 @@ def test_a_window_waits_for_launches_while_the_gpu_runs_what_was_queued_before(m
     assert digest["t_s"] - digest["traced_from_s"] < 0.1  # the wait is no part of it
 
 
+def test_many_copies_end_a_windows_wait_too(monitor):
+    copying = "loop:1:copy:1:1:1000:10,sync,sleep:1"
+    explain(monitor, "loop:0:sync", "kernel:x:1:10:0", "sleep:2000", copying)
+    assert digests(monitor)[0]["duration_s"] < 3  # the wait alone would last 8 s
+
+
+@pytest.mark.parametrize("then", [";", "& sleep 2;"])
+def test_a_waiting_window_gives_way_to_a_new_process(monitor, then):
+    monitor.use_cuda()
+    client = monitor.built("tests/cuda_client")
+    first = f"{client} kernel:x:1:10:0 sleep:{2000 if then == ';' else 5000}"
+    monitor.run("--explain", "sh", "-c", f"{first} {then} {client} loop:1:{STEP}; wait")
+    assert digests(monitor)[0]["t_s"] < 7.5
+
+
 def test_ranks_open_their_windows_on_the_wall_clocks_seconds(monitor):
     monitor.env.update(PMI_RANK="0", PMI_SIZE="2")
     explain(monitor, f"loop:1:{STEP}", flags=["-o", "%r.csv"])

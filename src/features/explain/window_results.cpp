@@ -129,8 +129,10 @@ void add_window_results(summary& run, const window_histories& windows, const fra
     const explained_gpus gpus = explain_gpus(run, windows, frames);
     if (gpus.empty()) return;
     // Windows of the start-up and the shutdown have no part in the figures.
-    if (const window_sum& used = gpus[0].account.observed; !run.is_profile)
+    if (run.steady && !run.is_profile) {
+        const window_sum used = windows.at(gpus[0].index).within(run.steady->interval());
         run.coverage = {used.windows, used.observed_s};
+    }
     const explained_gpus pace_setters = busiest_of_each_process(gpus, windows);
     set_idle_lines(run, pace_setters);
     set_gpu_time(run, gpus, frames);

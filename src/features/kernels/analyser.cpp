@@ -129,10 +129,10 @@ void kernels_feature::analyser::tally(const window_counters& fitted, window_tall
 kernels_feature::analyser::window_tallies kernels_feature::analyser::tallies_of_loop(
     const summary& run) const {
     const auto is_in_loop = [&](const auto& window) {
-        return run.steady && is_mostly_in(span_of(window), run.steady->interval());
+        return is_mostly_in(span_of(window), run.steady->interval());
     };
     const bool takes_all =
-        has_trace_ || run.is_profile ||
+        has_trace_ || run.is_profile || !run.steady ||
         (inner_windows_.gaps.empty() && std::ranges::none_of(edge_digests_.held(), is_in_loop));
     window_tallies all = inner_windows_;
     const auto tally_held = [&](const auto& edges) {

@@ -15,16 +15,16 @@ constexpr micros sampled_after_end = 500ms;
 // A digest ignores a window's first moments, so one that has waited begins this long before its
 // first launch.
 constexpr micros kept_of_wait = 20ms;
+constexpr std::size_t many_calls = 50;
 
 }  // namespace
 
 void open_window::add(const host_call& call, std::uint32_t site) {
     if (!contains(call.begin)) return;
     process_part& part = parts_[call.pid];
-    if (call.queues_kernels()) {
-        part.last_launch_call = std::max(part.last_launch_call, call.begin);
-        first_launch_ = std::min(first_launch_.value_or(call.begin), call.begin);
-    }
+    if (call.queues_kernels()) part.last_launch_call = std::max(part.last_launch_call, call.begin);
+    if (call.queues_kernels() || calls_.size() == many_calls)
+        fed_from_ = std::min(fed_from_.value_or(call.begin), call.begin);
     part.last_activity = std::max(part.last_activity, call.end);
     if (calls_.size() < max_window_records) {
         calls_.emplace_back(call, site);
@@ -70,12 +70,11 @@ void open_window::add(const batch& gathered) {
     take_samples(counters_);
 }
 
-bool open_window::is_open_and_empty() const {
-    return calls_.empty() && ops_.empty() && std::ranges::any_of(parts_, [](const auto& entry) {
-               const process_part& part = entry.second;
-               return part.report && part.report->state == trace::window_state::open &&
-                      !part.has_ended;
-           });
+bool open_window::is_open_in_a_process() const {
+    return std::ranges::any_of(parts_, [](const auto& entry) {
+        const process_part& part = entry.second;
+        return part.report && part.report->state == trace::window_state::open && !part.has_ended;
+    });
 }
 
 void open_window::process_ended(int pid) {
@@ -160,9 +159,9 @@ std::optional<observed_window> open_window::bounds_shared_by(const std::vector<i
         shared.traced_from = std::min(shared.traced_from, report.traced_from);
         shared.traced_until = std::max({shared.traced_until, report.traced_until, end});
     }
-    if (skips_wait_ && first_launch_ && *first_launch_ - kept_of_wait > shared.begin) {
-        shared.traced_from += *first_launch_ - kept_of_wait - shared.begin;
-        shared.begin = *first_launch_ - kept_of_wait;
+    if (skips_wait_ && fed_from_ && *fed_from_ - kept_of_wait > shared.begin) {
+        shared.traced_from += *fed_from_ - kept_of_wait - shared.begin;
+        shared.begin = *fed_from_ - kept_of_wait;
     }
     shared.end = std::min({shared.end, last_end, nanos{times_.end}});
     // Equal times say that the job was traced before the window too.

@@ -34,10 +34,12 @@ public:
     bool is_full() const { return std::max(ops_.size(), calls_.size()) >= full_size; }
     void end_at(micros end) { times_.end = end; }
 
-    // Whether a process has opened it, and none has made a call or run an op in it.
-    bool is_open_and_empty() const;
-    std::optional<nanos> first_launch() const { return first_launch_; }
-    // Leaves out the time in which it waited for its first launch.
+    bool is_open_in_a_process() const;
+    bool is_empty() const { return calls_.empty() && ops_.empty(); }
+    // When the job began to feed the GPU: its first launch of a kernel, or the last of many other
+    // calls. A few of those only fetch a burst's results.
+    std::optional<nanos> fed_from() const { return fed_from_; }
+    // Leaves out the time before that.
     void skip_wait() { skips_wait_ = true; }
 
     // These take what lies in the window, and ignore the rest.
@@ -75,7 +77,7 @@ private:
     std::optional<observed_window> bounds_shared_by(const std::vector<int>& pids) const;
 
     window_notice times_;
-    std::optional<nanos> first_launch_;
+    std::optional<nanos> fed_from_;
     bool skips_wait_ = false;
     std::map<int, process_part> parts_;  // by pid
     std::vector<gpu_op_event> ops_;

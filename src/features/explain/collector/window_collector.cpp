@@ -60,6 +60,7 @@ void window_collector::visit(trace::memory& shared, bool has_ended, micros now) 
     }
     // This is read after the reports, so that it includes the drops of a window that is over.
     const std::uint64_t dropped = shared.dropped;
+    if (!dropped_.contains(pid)) newest_process_at_ = now;
     const bool has_dropped = std::exchange(dropped_[pid], dropped) < dropped;
     for (std::size_t i = 0; i < reports.size(); ++i) {
         if (reports[i] && has_dropped) windows_[i].contents.records_dropped(pid);
@@ -140,14 +141,16 @@ bool window_collector::should_wait(const ordered_window& window, micros now) con
     return !window.has_waited && !settings_.schedule.has_other_ranks &&
            !settings_.schedule.rapid_length && vain_waits_ < max_vain_waits &&
            now >= (times.begin + times.end) / 2 && now + least_notice < times.end &&
-           last_load_ >= min_load_to_wait && window.contents.is_open_and_empty();
+           last_load_ >= min_load_to_wait && window.contents.is_empty() &&
+           window.contents.is_open_in_a_process();
 }
 
 // Returns the notice for our helpers, if the window is to end at another time than they know.
 std::optional<window_notice> window_collector::move_end(ordered_window& window, micros now) {
     window_notice moved = window.contents.times();
     if (now >= moved.end) return std::nullopt;
-    const auto first_launch = window.contents.first_launch();
+    const auto fed_from = window.contents.fed_from();
+    if (fed_from) vain_waits_ = 0;
     if (window.contents.is_full() && !std::exchange(window.was_full, true)) {
         moved.end = now;
     } else if (should_wait(window, now)) {
@@ -156,11 +159,15 @@ std::optional<window_notice> window_collector::move_end(ordered_window& window, 
         window.contents.skip_wait();
         moved.end = now + max_wait_for_launch;
         moved.has_counters = false;
-    } else if (window.is_waiting && first_launch) {
+    } else if (window.is_waiting && fed_from) {
         window.is_waiting = false;
-        vain_waits_ = 0;
         moved.end = std::max(
-            now, floor_micros(*first_launch) + window.as_ordered.end - window.as_ordered.begin);
+            now, floor_micros(*fed_from) + window.as_ordered.end - window.as_ordered.begin);
+    } else if (window.is_waiting &&
+               (newest_process_at_ > moved.begin || !window.contents.is_open_in_a_process())) {
+        // A process that started later cannot join this window, so the next must not be held up.
+        window.is_waiting = moved.has_counters = false;
+        moved.end = now;
     } else {
         return std::nullopt;
     }
@@ -205,8 +212,8 @@ batch window_collector::finish(micros now) {
             event{now, event_kind::gap, "--explain had no time left to reduce its last window"});
     } else if (had_willing_process_ && !has_met_profiler_ && !has_digest_) {
         out.add(event{now, event_kind::gap,
-                      "--explain saw no work: its windows open about half a second after the GPU "
-                      "starts working, and saw no launch; for such brief work, use --trace"});
+                      "--explain saw no work: none ended in a window, and the first opens about "
+                      "half a second after the GPU starts working; --trace misses none"});
     }
     return out;
 }

@@ -77,7 +77,8 @@ private:
     std::vector<int> gpu_indices_;
     micros last_load_reading_{};
     double last_load_ = 0;
-    int vain_waits_ = 0;                // in a row
+    int vain_waits_ = 0;  // since a window last saw a launch
+    micros newest_process_at_{};
     bool has_process_ = false;          // that can open a window, since the last `advance`
     bool had_willing_process_ = false;  // one that could, until its end
     bool has_met_profiler_ = false;

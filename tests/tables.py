@@ -35,7 +35,7 @@ def write_rank(folder, rank, ranks, host, gpus, start=0, seconds=10, status=0, *
     ]
     devices = [{"index": index, "uuid": f"GPU-{tail}"} for index, tail in enumerate(gpus)]
     for name, lines in (("run.jsonl", run), ("devices.jsonl", devices)):
-        (facts / name).write_text("".join(json.dumps(line) + "\n" for line in lines))
+        write_lines(facts / name, lines)
 
 
 def write_lines(path, lines):

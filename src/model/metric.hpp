@@ -126,12 +126,11 @@ private:
 struct metric_choice {
     metric_set metrics = metric_set::up_to(tier::all);
     bool power_buffer = true;
-
-    bool is_basic() const { return metrics == metric_set::up_to(tier::basic); }
     metric_set by_name = {};  // the metrics that the user named, and so expects to see
 
     // "all", "basic" and metrics' names, separated by commas.
     static metric_choice parse(std::string_view list);
+    bool is_basic() const { return metrics == metric_set::up_to(tier::basic); }
 };
 
 }  // namespace gpumon

@@ -83,10 +83,9 @@ private:
                                *cores);
     }
 
-    const char* how_to_place() const {
+    std::string how_to_place(const char* without_stacks) const {
         return seen_.has_stacks ? "see the run's findings, and its idle time by line"
-                                : "the readings do not show why; run it with --explain to see "
-                                  "which code was running";
+                                : formatted("the readings do not show why; {}", without_stacks);
     }
 
     std::string idle() {
@@ -103,11 +102,10 @@ private:
         if (seen_.is_of_whole_run && seen_.share > 0.995)
             return text + ": check that the job uses this hardware, or ask for less.";
         found_.gain_s = each_s;
-        // The windows of --explain open only while the GPU works.
-        return formatted("{}{}: {}.", text, host,
-                         seen_.has_stacks ? how_to_place()
-                                          : "the readings do not show why; regions around the "
-                                            "job's stages would show which of them was running");
+        // --explain would not help, because its windows open only while the GPU works.
+        return formatted(
+            "{}{}: {}.", text, host,
+            how_to_place("regions around the job's stages would show which of them was running"));
     }
 
     std::string waiting() {
@@ -118,7 +116,7 @@ private:
         return formatted("{} sat idle for {} ({} of {}) between bursts of work{}: {}.", who_,
                          duration_text(cite("time_s", *found_.gain_s)),
                          share_text(seen_.share * (1 - busy_)), seen_.of.name(), host,
-                         how_to_place());
+                         how_to_place("run it with --explain to see which code was running"));
     }
 
     std::string link() {

@@ -11,6 +11,10 @@ inline nanos nanos_of(const timespec& time) {
     return std::chrono::seconds{time.tv_sec} + nanos{time.tv_nsec};
 }
 
+inline timespec timespec_of(micros length) {
+    return {length.count() / 1'000'000, length.count() % 1'000'000 * 1000};
+}
+
 inline micros read_clock(clockid_t clock) {
     timespec now{};
     clock_gettime(clock, &now);

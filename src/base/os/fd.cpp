@@ -10,6 +10,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/os/clock.hpp"
+
 namespace gpumon {
 
 unique_fd::unique_fd(int fd) : fd_(fd) {
@@ -83,8 +85,7 @@ std::vector<std::string> names_in(const std::string& folder, std::string_view pr
 }
 
 void wait_for_input(std::span<pollfd> fds, std::optional<micros> timeout) {
-    const auto us = std::max<micros::rep>(timeout.value_or(micros{}).count(), 0);
-    const timespec limit{us / 1'000'000, us % 1'000'000 * 1000};
+    const timespec limit = timespec_of(std::max(timeout.value_or(micros{}), micros{}));
     ppoll(fds.data(), fds.size(), timeout ? &limit : nullptr, nullptr);
 }
 

@@ -10,6 +10,7 @@
 #include <memory>
 #include <system_error>
 
+#include "base/os/clock.hpp"
 #include "base/os/process_limit.hpp"
 
 namespace gpumon {
@@ -43,7 +44,7 @@ void wakeup_flag::notify() {
 }
 
 void wakeup_flag::wait(micros timeout) {
-    const timespec left{timeout.count() / 1'000'000, timeout.count() % 1'000'000 * 1000};
+    const timespec left = timespec_of(timeout);
     syscall(SYS_futex, &is_raised_, FUTEX_WAIT_PRIVATE, 0, &left);
     is_raised_ = 0;
 }

@@ -80,12 +80,10 @@ void add_metric_changes(explanation& why, const cell_runs& first, const cell_run
         const round_values b = second.values(name, ignores_failure);
         const auto difference = paired_difference(a, b);
         if (!difference || !difference->excludes(0)) continue;
-        const double size =
-            std::abs(difference->value) /
-            scale_of(info, std::max(mean_if_any(a).value_or(0), mean_if_any(b).value_or(0)));
-        if (size >= min_change)
-            changes.push_back(
-                {size, {name, mean_if_any(a).value_or(0), mean_if_any(b).value_or(0)}});
+        const double mean_a = mean_if_any(a).value_or(0);
+        const double mean_b = mean_if_any(b).value_or(0);
+        const double size = std::abs(difference->value) / scale_of(info, std::max(mean_a, mean_b));
+        if (size >= min_change) changes.push_back({size, {name, mean_a, mean_b}});
     }
     std::stable_sort(changes.begin(), changes.end(),
                      [](const auto& a, const auto& b) { return a.first > b.first; });

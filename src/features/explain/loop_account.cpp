@@ -194,7 +194,8 @@ void fit_to_sensors(loop_account& made, const gpu_load& sensed, double loop_s) {
 
 // A pause belongs to the step in which it came, though the windows seldom hold one.
 void add_pauses_to_slowest(step_summary& step, const std::vector<idle_line>& lines) {
-    std::vector<std::pair<double, double>> paused;  // such a step's length, and their share
+    // For each line: the length of a step with one of its pauses, and the share of such steps.
+    std::vector<std::pair<double, double>> paused;
     for (const idle_line& line : lines) {
         if (const auto count = static_cast<double>(line.pauses.value_or(0)); count > 0)
             paused.emplace_back(step.median_s + line.paused_s / count,
@@ -224,15 +225,16 @@ void add_step(loop_account& made, double loop_s, double traced_s, double added_s
     // step takes their mean untraced time. Otherwise they are taken to be all slowed alike.
     const double added_to_step_s = added_s * sum.launches_per_step() / sum.launches;
     const double kept = 1 - added_s / traced_s;
-    const bool are_slow_steps_ours = kept * made.step->median_s < longest_tracer_hold_up_s &&
-                                     sum.slow_steps_s > 0 && sum.slow_steps_s < 2 * added_s;
-    const bool are_even =
-        are_slow_steps_ours || sum.slow_steps_s < max_slow_time_of_even_steps * sum.stepped_s;
+    const bool did_tracing_make_slow_steps =
+        kept * made.step->median_s < longest_tracer_hold_up_s && sum.slow_steps_s > 0 &&
+        sum.slow_steps_s < 2 * added_s;
+    const bool are_even = did_tracing_make_slow_steps ||
+                          sum.slow_steps_s < max_slow_time_of_even_steps * sum.stepped_s;
     made.step->median_s = are_even ? std::min(made.step->median_s, kept * made.step->mean_s)
                                    : kept * made.step->median_s;
     for (std::optional<double>* seconds : {&made.step->p99_s, &made.step->max_s})
         *seconds = std::max(**seconds - added_to_step_s, made.step->median_s);
-    if (are_slow_steps_ours)
+    if (did_tracing_make_slow_steps)
         made.step->p99_s = made.step->max_s = made.step->slow_share = std::nullopt;
     made.step->count = std::llround(*made.steps);
     made.step->mean_s = loop_s / *made.steps;

@@ -88,9 +88,9 @@ double seconds_at_traced_pace(const untraced_stretch& stretch) {
 }
 
 // A window without steps may have met a stall that never came again. The count of launches shows
-// how much time the job lost in the stretch around it, and so how much it can stand for at most.
-double most_time_like(const window_sum& window, const window_sum& all,
-                      const std::vector<untraced_stretch>& stretches) {
+// how much time the job lost in the stretch around it, which bounds the window's weight.
+double max_time_stood_for(const window_sum& window, const window_sum& all,
+                          const std::vector<untraced_stretch>& stretches) {
     const auto around = std::ranges::find_if(stretches, [&](const untraced_stretch& each) {
         return each.span.overlap_with(window.span) == window.span.length();
     });
@@ -188,7 +188,7 @@ window_sum window_history::sample_of(time_interval loop) const {
             i + 1 < windows.size() ? own.end + (windows[i + 1].span.begin - own.end) / 2 : loop.end;
         const double nearest_s = to_seconds(until - std::exchange(from, until));
         stands_for_s.push_back(
-            std::max(std::min(nearest_s, most_time_like(windows[i], all, untraced_)),
+            std::max(std::min(nearest_s, max_time_stood_for(windows[i], all, untraced_)),
                      windows[i].observed_s));
         all_s += stands_for_s.back();
         observed_s += windows[i].observed_s;

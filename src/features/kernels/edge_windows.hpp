@@ -23,7 +23,7 @@ public:
     const std::deque<Window>& held() const { return held_; }
 
 private:
-    // Each GPU has its own, so these are 12 and 4 windows of a node with 8.
+    // A window gives one record for each GPU, so with 8 GPUs these hold 12 and 4 windows.
     static constexpr std::ptrdiff_t held_at_start = 96;
     static constexpr std::ptrdiff_t held_at_end = 32;
 

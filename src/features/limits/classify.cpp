@@ -8,8 +8,11 @@ namespace {
 constexpr double idle_below = 0.03;
 constexpr double waiting_below = 0.7;
 constexpr double few_sms_below = 0.7;
-constexpr double all_sms_from = 0.9;
 constexpr double very_few_sms_below = 0.55;
+// The engine's activity replaces utilisation if it is at least this, and the SMs worked for this
+// share of it.
+constexpr double min_engine_active = 0.3;
+constexpr double min_sm_share_of_engine = 0.9;
 constexpr double communicating_at_bytes_per_s = 5e9;
 constexpr double dram_bound_at = 0.6;
 constexpr double low_occupancy_below = 0.25;
@@ -54,7 +57,7 @@ behaviour classify_kernels(const readings& means, double busy) {
     // Utilisation lags, and so counts the edges of a burst of work as busy. The engine's activity
     // is of the same moments as the SMs'.
     if (const auto engine = means[metric::gr_engine_active];
-        engine >= 0.3 && means[metric::sm_active] >= all_sms_from * *engine)
+        engine >= min_engine_active && means[metric::sm_active] >= min_sm_share_of_engine * *engine)
         busy = std::min(busy, std::max(*engine, *means[metric::sm_active]));
     const auto dram = means[metric::dram_active];
     if (dram ? *dram >= dram_bound_at * busy

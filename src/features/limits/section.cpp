@@ -69,8 +69,7 @@ void add_brief_verdict(section& into, const summary& job) {
         into.add_paragraph("", "Also " + join(rest, ", ") + ": see report --json or --html.");
     into.add(verdict_list(job.judged, 0, max_undecided_on_screen));
 
-    // Neighbours can differ in their readings and still have one limit, which is all that this
-    // shows.
+    // The line shows only limits, so neighbouring phases with the same limit are joined.
     std::vector<std::string> phases;
     for (auto each = job.phases.begin(); each != job.phases.end();) {
         const std::string& limit = each->limit;

@@ -1,5 +1,6 @@
 // Decides when the graphics engine's activity must be worked out again. That takes the driver 1 to
-// 2 ms, as long as ten rows' other calls, so two cheap readings stand guard over the last value.
+// 2 ms, as long as ten rows' other calls, so the last value is kept while SM activity and
+// utilisation, which are cheap, show no change.
 #pragma once
 
 #include <cmath>
@@ -24,7 +25,7 @@ public:
     std::optional<double> update(const load& now, auto work_out) {
         // The span in which tiny kernels begin holds only a part of them, so the next is taken too.
         const bool has_begun_or_ended =
-            (now.sm_active > least_sm_work) != (at_value_.sm_active > least_sm_work);
+            (now.sm_active > min_sm_work) != (load_at_value_.sm_active > min_sm_work);
         const bool has_changed = std::exchange(had_begun_or_ended_, has_begun_or_ended) ||
                                  has_begun_or_ended || has_sm_moved(now, large_sm_change) ||
                                  now.sm_active > value_ + rounding;
@@ -32,7 +33,7 @@ public:
         given_at_ = now.t;
         if (has_changed || !is_steady(now)) {
             value_ = work_out();
-            at_value_ = now;
+            load_at_value_ = now;
         }
         return value_;
     }
@@ -42,7 +43,7 @@ private:
     static constexpr std::chrono::milliseconds check_period{945};
     static constexpr std::chrono::milliseconds longest_hold{4945};
     // Empty kernels, launched one after another, give about ten times this SM activity.
-    static constexpr double least_sm_work = 1e-5;
+    static constexpr double min_sm_work = 1e-5;
     // These two are shares of SM activity itself.
     static constexpr double large_sm_change = 0.1;
     static constexpr double small_sm_change = 0.05;
@@ -51,18 +52,18 @@ private:
     static constexpr double rounding = 0.005;
 
     bool has_sm_moved(const load& now, double share) const {
-        return std::abs(now.sm_active - at_value_.sm_active) > share * (now.sm_active + 0.01);
+        return std::abs(now.sm_active - load_at_value_.sm_active) > share * (now.sm_active + 0.01);
     }
 
     // Tiny kernels keep the engine busy and hardly touch the SMs, so utilisation must agree too.
     bool is_steady(const load& now) const {
-        return !std::isnan(value_ + now.sm_active + at_value_.sm_active) &&
-               now.t - at_value_.t < longest_hold && !has_sm_moved(now, small_sm_change) &&
-               std::abs(now.util - at_value_.util) < small_util_change;
+        return !std::isnan(value_ + now.sm_active + load_at_value_.sm_active) &&
+               now.t - load_at_value_.t < longest_hold && !has_sm_moved(now, small_sm_change) &&
+               std::abs(now.util - load_at_value_.util) < small_util_change;
     }
 
     double value_ = NAN;
-    load at_value_;
+    load load_at_value_;
     std::optional<micros> given_at_;
     bool had_begun_or_ended_ = false;
 };

@@ -14,7 +14,7 @@ constexpr std::size_t max_window_passes = 200'000;
 constexpr micros sampled_after_end = 500ms;
 // A digest ignores a window's first moments, so one that has waited begins this long before its
 // first launch.
-constexpr micros kept_of_wait = 20ms;
+constexpr micros margin_before_feeding = 20ms;
 constexpr std::size_t many_calls = 50;
 
 }  // namespace
@@ -159,9 +159,9 @@ std::optional<observed_window> open_window::bounds_shared_by(const std::vector<i
         shared.traced_from = std::min(shared.traced_from, report.traced_from);
         shared.traced_until = std::max({shared.traced_until, report.traced_until, end});
     }
-    if (skips_wait_ && fed_from_ && *fed_from_ - kept_of_wait > shared.begin) {
-        shared.traced_from += *fed_from_ - kept_of_wait - shared.begin;
-        shared.begin = *fed_from_ - kept_of_wait;
+    if (has_waited_ && fed_from_ && *fed_from_ - margin_before_feeding > shared.begin) {
+        shared.traced_from += *fed_from_ - margin_before_feeding - shared.begin;
+        shared.begin = *fed_from_ - margin_before_feeding;
     }
     shared.end = std::min({shared.end, last_end, nanos{times_.end}});
     // Equal times say that the job was traced before the window too.
@@ -191,7 +191,7 @@ std::vector<observed_window> open_window::close(const site_frames& sites) && {
         auto made = bounds_shared_by({pids.begin(), pids.end()});
         if (!made) continue;
         for (const gpu_op_event& op : ops_) {
-            const bool ran_in_wait = skips_wait_ && op.end() < made->begin;
+            const bool ran_in_wait = has_waited_ && op.end() < made->begin;
             if (op.gpu == gpu && op.launched <= made->end && !ran_in_wait) made->ops.push_back(op);
         }
         for (const auto& [call, site] : calls_) {

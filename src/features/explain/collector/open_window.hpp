@@ -36,11 +36,12 @@ public:
 
     bool is_open_in_a_process() const;
     bool is_empty() const { return calls_.empty() && ops_.empty(); }
-    // When the job began to feed the GPU: its first launch of a kernel, or the last of many other
-    // calls. A few of those only fetch a burst's results.
+    // When the job began to feed the GPU: its first launch of a kernel, or the call that made its
+    // other calls many. A few copies do not count, since they may only fetch a burst's results.
     std::optional<nanos> fed_from() const { return fed_from_; }
-    // Leaves out the time before that.
-    void skip_wait() { skips_wait_ = true; }
+    // A window that has waited for the job leaves out the time before `fed_from`.
+    void begin_wait() { has_waited_ = true; }
+    bool has_waited() const { return has_waited_; }
 
     // These take what lies in the window, and ignore the rest.
     void add(const host_call& call, std::uint32_t site);
@@ -78,7 +79,7 @@ private:
 
     window_notice times_;
     std::optional<nanos> fed_from_;
-    bool skips_wait_ = false;
+    bool has_waited_ = false;
     std::map<int, process_part> parts_;  // by pid
     std::vector<gpu_op_event> ops_;
     std::vector<std::pair<host_call, std::uint32_t>> calls_;  // with their sites

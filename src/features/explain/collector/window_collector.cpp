@@ -19,13 +19,13 @@ constexpr micros load_reading_timeout = 1500ms;
 constexpr double least_work = 0.005;
 
 // A host may queue seconds of work in a moment, and then a window that opens because the GPU is
-// busy sees no launch. It stays open for the next ones, which costs the job nothing.
+// busy sees no launch. That window stays open for the next launches, which costs the job nothing.
 constexpr double min_load_to_wait = 0.5;
 constexpr micros max_wait_for_launch = 8s;
-// One endless kernel, or another job on the GPU, looks the same.
-constexpr int max_vain_waits = 3;
+// An endless kernel or another job also keeps the GPU busy, and then no launch ever comes.
+constexpr int max_empty_waits = 3;
 // A window's new end must reach the job and our helpers before the old one has come.
-constexpr micros least_notice = 40ms;
+constexpr micros min_notice = 40ms;
 
 }  // namespace
 
@@ -135,12 +135,12 @@ void window_collector::take_reduced(batch& out, micros timeout) {
     reduced->kept.for_each([&](const auto& record) { out.add(record); });
 }
 
-// Ranks that are recorded apart must keep to the same moments.
+// Ranks with a recording each never wait, because their windows must be open at the same moments.
 bool window_collector::should_wait(const ordered_window& window, micros now) const {
     const window_notice& times = window.as_ordered;
-    return !window.has_waited && !settings_.schedule.has_other_ranks &&
-           !settings_.schedule.rapid_length && vain_waits_ < max_vain_waits &&
-           now >= (times.begin + times.end) / 2 && now + least_notice < times.end &&
+    return !window.contents.has_waited() && !settings_.schedule.has_other_ranks &&
+           !settings_.schedule.rapid_length && empty_waits_ < max_empty_waits &&
+           now >= (times.begin + times.end) / 2 && now + min_notice < times.end &&
            last_load_ >= min_load_to_wait && window.contents.is_empty() &&
            window.contents.is_open_in_a_process();
 }
@@ -150,13 +150,13 @@ std::optional<window_notice> window_collector::move_end(ordered_window& window, 
     window_notice moved = window.contents.times();
     if (now >= moved.end) return std::nullopt;
     const auto fed_from = window.contents.fed_from();
-    if (fed_from) vain_waits_ = 0;
+    if (fed_from) empty_waits_ = 0;
     if (window.contents.is_full() && !std::exchange(window.was_full, true)) {
         moved.end = now;
     } else if (should_wait(window, now)) {
-        window.has_waited = window.is_waiting = true;
-        ++vain_waits_;
-        window.contents.skip_wait();
+        window.is_waiting = true;
+        ++empty_waits_;
+        window.contents.begin_wait();
         moved.end = now + max_wait_for_launch;
         moved.has_counters = false;
     } else if (window.is_waiting && fed_from) {
@@ -172,7 +172,7 @@ std::optional<window_notice> window_collector::move_end(ordered_window& window, 
         return std::nullopt;
     }
     window.contents.end_at(moved.end);
-    if (window.has_waited) schedule_.move_last_end(moved.end);
+    if (window.contents.has_waited()) schedule_.move_last_end(moved.end);
     return moved;
 }
 

@@ -47,7 +47,6 @@ private:
         double sensed_work = 0;  // summed over its rows
         int rows = 0;
         bool was_full = false;
-        bool has_waited = false;
         bool is_waiting = false;
     };
     struct window_in_reducer {
@@ -77,7 +76,7 @@ private:
     std::vector<int> gpu_indices_;
     micros last_load_reading_{};
     double last_load_ = 0;
-    int vain_waits_ = 0;  // since a window last saw a launch
+    int empty_waits_ = 0;  // since a window last saw a launch
     micros newest_process_at_{};
     bool has_process_ = false;          // that can open a window, since the last `advance`
     bool had_willing_process_ = false;  // one that could, until its end

@@ -15,7 +15,7 @@ constexpr micros lone_early_grid = 250ms;
 constexpr micros rest_between_windows = 500ms;
 // CUPTI needs about a core to decode the counters as fast as they come, which is most of what a
 // window costs us. So after the early windows, only one in so many has them.
-constexpr int windows_per_counted = 3;
+constexpr int windows_per_one_with_counters = 3;
 
 // Each doubling of a run's age gets at most this many windows and bytes. Thirty years are 24
 // doublings of a minute, so the windows never take more than 130 MB.
@@ -87,7 +87,7 @@ std::optional<window_notice> window_schedule::next(micros now) {
         last_early_begin_ = begin;
     } else {
         // A crowded window's kernels are too brief for the counters to tell apart.
-        has_counters = !is_crowded_ && later_windows_++ % windows_per_counted == 0;
+        has_counters = !is_crowded_ && later_windows_++ % windows_per_one_with_counters == 0;
     }
     if (!first_begin_) first_begin_ = begin;
     last_end_ = begin + length();
